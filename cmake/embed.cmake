@@ -1,0 +1,15 @@
+# Writes an assembly file that defines `embedded_files` (src/base/embedded.h) from the given source-relative paths.
+function(embed_files output)
+  set(contents ".section .rodata\n")
+  set(table ".section .data.rel.ro\n.balign 8\n.globl embedded_files\nembedded_files:\n")
+  set(index 0)
+  foreach(path ${ARGN})
+    string(APPEND contents "path${index}: .asciz \"${path}\"\n"
+                           "text${index}: .incbin \"${PROJECT_SOURCE_DIR}/${path}\"\n.byte 0\n")
+    string(APPEND table ".quad path${index}, text${index}\n")
+    list(APPEND inputs ${PROJECT_SOURCE_DIR}/${path})
+    math(EXPR index "${index} + 1")
+  endforeach()
+  file(CONFIGURE OUTPUT ${output} CONTENT "${contents}${table}.quad 0, 0\n.section .note.GNU-stack,\"\",%progbits\n")
+  set_source_files_properties(${output} PROPERTIES OBJECT_DEPENDS "${inputs}")
+endfunction()

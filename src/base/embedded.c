@@ -1,0 +1,20 @@
+#include "base/embedded.h"
+
+#include "base/text.h"
+#include "base/yaml.h"
+
+json_t *embedded_documents(const char *path) {
+    const EmbeddedFile *file = embedded_files;
+    while (file->path && !text_equal(file->path, path))
+        file++;
+    g_assert(file->path);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) documents = yaml_parse(path, file->text, strlen(file->text), &error);
+    g_assert_no_error(error);
+    return yaml_to_json(&(YamlNode){.kind = YAML_LIST, .children = documents}, YAML_AS_MODERN);
+}
+
+json_t *embedded_document(const char *path) {
+    g_autoptr(json_t) documents = embedded_documents(path);
+    return json_incref(json_array_get(documents, 0));
+}

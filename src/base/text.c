@@ -1,0 +1,124 @@
+#include "base/text.h"
+
+#include <math.h>
+
+enum { LONGEST_WORD = 64 };
+
+bool text_equal(const char *a, const char *b) {
+    return g_strcmp0(a, b) == 0;
+}
+
+bool text_matches(const char *text, const char *pattern) {
+    return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0);
+}
+
+bool text_contains_any(const char *text, const char *const *parts) {
+    for (; text && *parts; parts++)
+        if (strstr(text, *parts))
+            return true;
+    return false;
+}
+
+int text_index(const char *word, const char *const *list) {
+    for (int i = 0; list[i]; i++)
+        if (text_equal(word, list[i]))
+            return i;
+    return -1;
+}
+
+/* Lower case without separators, so that learning_rate and learningRate are the same word. */
+static size_t fold(const char *word, char folded[LONGEST_WORD]) {
+    size_t length = 0;
+    for (; *word && length < LONGEST_WORD; word++)
+        if (!strchr("_- ", *word))
+            folded[length++] = g_ascii_tolower(*word);
+    return length;
+}
+
+/* Edit distance in which swapping two neighbours is one edit. */
+static size_t distance(const char *a, size_t a_length, const char *b, size_t b_length) {
+    size_t cost[LONGEST_WORD + 1][LONGEST_WORD + 1];
+    for (size_t i = 0; i <= a_length; i++) {
+        for (size_t j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            size_t gap = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+            cost[i][j] = MIN(gap, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
+        }
+    }
+    return cost[a_length][b_length];
+}
+
+const char *text_nearest(const char *word, const char *const *candidates) {
+    char folded[LONGEST_WORD], other[LONGEST_WORD];
+    size_t length = fold(word, folded);
+    size_t allowed = MIN(length / 4, 2);
+    const char *nearest = NULL;
+    for (; *candidates; candidates++) {
+        size_t edits = distance(folded, length, other, fold(*candidates, other));
+        if (edits < allowed || (edits == allowed && !nearest)) {
+            nearest = *candidates;
+            allowed = edits;
+        }
+    }
+    return nearest;
+}
+
+char *text_suggest(const char *word, const char *const *candidates) {
+    const char *nearest = text_nearest(word, candidates);
+    if (nearest)
+        return g_strdup_printf("did you mean \"%s\"?", nearest);
+    g_autofree char *list = g_strjoinv(", ", (char **)candidates);
+    return g_strdup_printf("valid: %s", list);
+}
+
+char *text_printable(const char *text, size_t limit) {
+    g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, limit * 4));
+    GString *printable = g_string_new(NULL);
+    const char *at = valid;
+    for (; *at && printable->len < limit; at = g_utf8_next_char(at)) {
+        if (at[0] == '\033' && at[1] == '[') {
+            at += 1 + strspn(at + 2, "0123456789;?");
+            at += g_ascii_isalpha(at[1]);
+            continue;
+        }
+        gunichar character = g_utf8_get_char(at);
+        g_string_append_unichar(printable, g_unichar_iscntrl(character) ? ' ' : character);
+    }
+    if (*at)
+        g_string_append(printable, "...");
+    return g_string_free(printable, false);
+}
+
+char *text_from_double(double value) {
+    /* Starting at the number of whole digits keeps 1000.0 from turning into 1e+03. */
+    int digits = fabs(value) >= 1 && fabs(value) < 1e17 ? (int)log10(fabs(value)) + 1 : 1;
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    do
+        g_snprintf(text, sizeof text, "%.*g", digits, value);
+    while (g_ascii_strtod(text, NULL) != value && digits++ < 17);
+    return g_strdup(text);
+}
+
+void text_take(char **slot, char *text) {
+    g_free(*slot);
+    *slot = text;
+}
+
+static int compare_strings(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(GStrv strings) {
+    qsort(strings, g_strv_length(strings), sizeof *strings, compare_strings);
+}
+
+char *text_from_base64(const char *encoded) {
+    size_t length = 0;
+    g_autofree guchar *bytes = g_base64_decode(encoded, &length);
+    return g_strndup((const char *)bytes, length);
+}

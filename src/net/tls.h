@@ -1,0 +1,14 @@
+/* TLS between agents and the operator. Agents trust exactly the certificates that their pod names. */
+#pragma once
+
+#include <openssl/ssl.h>
+
+#include "base/error.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
+
+/* Makes a key and a self-signed certificate for it, as PEM. */
+bool tls_identity_new(const char *name, int days, char **certificate, char **key, GError **error);
+
+SSL_CTX *tls_server_new(const char *certificate, const char *key, GError **error);
+SSL_CTX *tls_client_new(const char *trusted_certificates, GError **error);
