@@ -1,0 +1,94 @@
+#include "checkpoint/layout.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+static bool any_part_matches(const char *path, const char *pattern) {
+    g_autofree char *bare = g_strndup(pattern, strlen(pattern) - g_str_has_suffix(pattern, "/"));
+    for (const char *part = path; part; part = strchr(part, '/') ? strchr(part, '/') + 1 : NULL)
+        if (fnmatch(bare, part, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+            return true;
+    return false;
+}
+
+static bool matches_any(const char *path, const char *const *patterns) {
+    while (*patterns && !any_part_matches(path, *patterns))
+        patterns++;
+    return *patterns != NULL;
+}
+
+FileRole layout_role(const char *path, const json_t *ignore) {
+    JSON_EACH (pattern, (json_t *)ignore)
+        if (any_part_matches(path, json_string_value(pattern)))
+            return FILE_LOG;
+    if (matches_any(path, WORDS("*.tmp", "*.tmp.*", "*.temp", "*.part", "*.partial", "*.lock", ".tmp*", "tmp-*",
+                                "*-tmp", "*-tmp-*", "*_tmp", ".nfs*", ".mlt-partial-*")))
+        return FILE_TEMPORARY;
+    return matches_any(path, WORDS("*tfevents*", "wandb", "mlruns", "*.log", "log.txt", "hparams.yaml", "metrics.csv",
+                                   "metrics.jsonl"))
+               ? FILE_LOG
+               : FILE_CHECKPOINT;
+}
+
+/* A bare number is not enough: such folders are as often ranks or folds, which belong together. */
+static bool names_a_save(const char *name, size_t length) {
+    static GRegex *pattern;
+    if (g_once_init_enter(&pattern))
+        g_once_init_leave(
+            &pattern,
+            g_regex_new("^(?!.*best).*(checkpoint|ckpt|step|epoch|iter|iteration|save|update|round)s?[-_=.]?[0-9]",
+                        G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL));
+    return g_regex_match_full(pattern, name, (gssize)length, 0, 0, NULL, NULL);
+}
+
+char *layout_save_folder(const char *path) {
+    for (const char *part = path, *slash; (slash = strchr(part, '/')); part = slash + 1)
+        if (names_a_save(part, (size_t)(slash - part)))
+            return g_strndup(path, (size_t)(slash - path));
+    return NULL;
+}
+
+char *layout_unit(const char *path) {
+    g_autofree char *folder = layout_save_folder(path);
+    if (!folder)
+        return g_strdup(LOOSE_UNIT);
+    /* By number, so that actor/step-10 and critic/step-10, or step-10-rank0 and step-10-rank1, are one save. */
+    g_autofree char *name = g_path_get_basename(folder);
+    GString *unit = g_string_new(NULL);
+    for (const char *at = name; *(at += strcspn(at, "0123456789")); at += strspn(at, "0123456789")) {
+        g_autofree char *before = g_strndup(name, (size_t)(at - name));
+        if (!text_matches(before, "(?i)(rank|shard|node|worker)[-_=.]?$"))
+            g_string_append_printf(unit, "%s%.*s", unit->len ? "-" : "", (int)strspn(at, "0123456789"), at);
+    }
+    return g_string_free(unit, false);
+}
+
+static void add_need(json_t *needs, const char *beside, const char *name) {
+    const char *slash = strrchr(beside, '/');
+    g_autofree char *path = g_strdup_printf("%.*s%s", slash ? (int)(slash + 1 - beside) : 0, beside, name);
+    json_object_set_new(needs, path, json_true());
+}
+
+static bool is_named(const char *path, const char *pattern) {
+    const char *slash = strrchr(path, '/');
+    return fnmatch(pattern, slash ? slash + 1 : path, 0) == 0;
+}
+
+void layout_add_needs(const char *path, int world_size, json_t *needs) {
+    if (is_named(path, "*.distcp"))
+        add_need(needs, path, ".metadata");
+    g_autofree char *folder = layout_save_folder(path);
+    /* Transformers' Trainer. Its final model, outside any numbered folder, has none of these markers. */
+    if (!folder || !(is_named(path, "training_args.bin") || is_named(path, "trainer_state.json")))
+        return;
+    add_need(needs, path, "trainer_state.json");
+    for (int rank = 0; rank < world_size; rank++) {
+        g_autofree char *name = world_size > 1 ? g_strdup_printf("rng_state_%d.pth", rank) : g_strdup("rng_state.pth");
+        add_need(needs, path, name);
+    }
+}
+
+bool layout_is_marker(const char *path) {
+    return is_named(path, ".metadata") || is_named(path, "trainer_state.json") || is_named(path, "rng_state*.pth");
+}

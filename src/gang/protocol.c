@@ -1,0 +1,91 @@
+#include "gang/protocol.h"
+
+#include "base/text.h"
+
+const char *const TASK_NAMES[] = {"discover", "restore", "snapshot", "commit", "upload", "mirror",
+                                  "publish",  "tidy",    "deliver",  "probe",  NULL};
+const char *const ACTION_NAMES[] = {"kill", "run", "terminate", "dump", "exit", NULL};
+static const char *const STAGE_NAMES[] = {"preparing", "idle", "running", "finished", NULL};
+static const char *const OUTCOME_NAMES[] = {"pending", "done", "failed", "stale", NULL};
+
+static int choice_at(const json_t *json, const char *key, const char *const *names) {
+    int index = text_index(json_text_at(json, key), names);
+    return MAX(index, 0);
+}
+
+json_t *report_to_json(const Report *report) {
+    json_t *results = json_object();
+    for (int kind = 0; kind < TASK_COUNT; kind++) {
+        const Result *result = &report->results[kind];
+        if (result->key)
+            json_put(results, TASK_NAMES[kind],
+                     json_pack("{s:s, s:s, s:o*, s:O*}", "key", result->key, "outcome", OUTCOME_NAMES[result->outcome],
+                               "message", json_text(result->message), "value", result->value));
+    }
+    json_t *json =
+        json_pack("{s:s, s:I, s:b, s:s, s:i, s:s, s:i, s:i, s:o*}", "agent", report->agent, "sequence",
+                  (json_int_t)report->sequence, "routine", report->routine, "stage", STAGE_NAMES[report->stage],
+                  "attempt", report->attempt, "host", report->host, "peerPort", report->peer_port, "masterPort",
+                  report->master_port, "activity", json_text(report->activity));
+    json_object_update_new(json, json_pack("{s:b, s:b, s:b, s:O*, s:O*, s:O*, s:I}", "leaving", report->leaving,
+                                           "cleanExit", report->clean_exit, "hung", report->hung, "failure",
+                                           report->failure, "progress", report->progress, "outputs", report->outputs,
+                                           "firstStep", (json_int_t)report->first_step));
+    json_object_update_new(json, json_pack("{s:s*, s:O*, s:I, s:I, s:o}", "base", report->base, "saves", report->saves,
+                                           "steppedOnce", (json_int_t)report->stepped_once, "steppedTwice",
+                                           (json_int_t)report->stepped_twice, "results", results));
+    return json;
+}
+
+void report_from_json(Report *report, const json_t *json) {
+    *report = (Report){
+        .agent = json_text_at(json, "agent"),
+        .sequence = json_int_or(json, "sequence", 0),
+        .routine = json_true_at(json, "routine"),
+        .stage = (Stage)choice_at(json, "stage", STAGE_NAMES),
+        .attempt = (int)json_int_or(json, "attempt", -1),
+        .host = json_text_or(json, "host", ""),
+        .peer_port = (int)json_int_or(json, "peerPort", 0),
+        .master_port = (int)json_int_or(json, "masterPort", 0),
+        .activity = json_text_at(json, "activity"),
+        .leaving = json_true_at(json, "leaving"),
+        .clean_exit = json_true_at(json, "cleanExit"),
+        .hung = json_true_at(json, "hung"),
+        .failure = json_at(json, "failure"),
+        .progress = json_at(json, "progress"),
+        .outputs = json_at(json, "outputs"),
+        .first_step = json_int_or(json, "firstStep", -1),
+        .base = json_text_or(json, "base", ""),
+        .saves = json_at(json, "saves"),
+        .stepped_once = json_int_or(json, "steppedOnce", 0),
+        .stepped_twice = json_int_or(json, "steppedTwice", 0),
+    };
+    for (int kind = 0; kind < TASK_COUNT; kind++) {
+        const json_t *result = json_at(json_at(json, "results"), TASK_NAMES[kind]);
+        report->results[kind] =
+            (Result){json_text_at(result, "key"), (Outcome)choice_at(result, "outcome", OUTCOME_NAMES),
+                     json_text_at(result, "message"), json_at(result, "value")};
+    }
+}
+
+json_t *order_to_json(const Order *order) {
+    json_t *tasks = json_object();
+    for (int kind = 0; kind < TASK_COUNT; kind++)
+        json_object_set(tasks, TASK_NAMES[kind], order->tasks[kind]);
+    return json_pack("{s:s, s:i, s:s*, s:i, s:I, s:s*, s:o}", "action", ACTION_NAMES[order->action], "attempt",
+                     order->attempt, "masterHost", order->master_host, "masterPort", order->master_port, "mark",
+                     (json_int_t)order->mark, "committed", order->committed, "tasks", tasks);
+}
+
+void order_from_json(Order *order, const json_t *json) {
+    *order = (Order){
+        .action = (Action)choice_at(json, "action", ACTION_NAMES),
+        .attempt = (int)json_int_or(json, "attempt", -1),
+        .master_host = json_text_at(json, "masterHost"),
+        .master_port = (int)json_int_or(json, "masterPort", 0),
+        .mark = json_int_or(json, "mark", 0),
+        .committed = json_text_at(json, "committed"),
+    };
+    for (int kind = 0; kind < TASK_COUNT; kind++)
+        order->tasks[kind] = json_at(json_at(json, "tasks"), TASK_NAMES[kind]);
+}
