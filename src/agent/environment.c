@@ -1,0 +1,147 @@
+#include "agent/environment.h"
+
+#include "agent/pod_layout.h"
+#include "base/text.h"
+#include "gang/failure.h"
+#include "spec/expand.h"
+
+static json_t *as_object(const char *const *environment) {
+    json_t *variables = json_object();
+    for (; *environment; environment++) {
+        const char *equals = strchr(*environment, '=');
+        /* Variables are bytes, not always UTF-8. */
+        if (equals)
+            json_object_setn_new_nocheck(variables, *environment, (size_t)(equals - *environment),
+                                         json_string_nocheck(equals + 1));
+    }
+    return variables;
+}
+
+static json_t *reference_values(const Setting *setting) {
+    json_t *values = json_copy(json_at(setting->spec->json, "arguments"));
+    json_object_update(values, (json_t *)setting->folders);
+    json_put(values, "resumeFrom", setting->resume_from ? json_text(setting->resume_from) : json_null());
+    return values;
+}
+
+static void set_number(json_t *variables, const char *name, int number) {
+    json_object_set_new(variables, name, json_format("%d", number));
+}
+
+static void add_inherited(json_t *variables, const Setting *setting) {
+    g_autoptr(json_t) inherited = as_object(setting->inherited);
+    const char *name;
+    json_t *value;
+    json_object_foreach (inherited, name, value) {
+        bool of_an_outer_job =
+            text_index(name, WORDS("MLT_RESUME_FROM", "MLT_DATA_DIR", "RANK", "LOCAL_RANK", "WORLD_SIZE")) >= 0;
+        if (text_equal(name, SAVED_PRELOAD_VARIABLE))
+            json_object_set(variables, "LD_PRELOAD", value);
+        else if (!g_str_has_prefix(name, AGENT_VARIABLE_PREFIX) && !of_an_outer_job)
+            json_object_set_nocheck(variables, name, value);
+    }
+}
+
+static void add_own(json_t *variables, const Setting *setting) {
+    static const char *const FOLDERS[][2] = {
+        {"MLT_DATA_DIR", "dataDir"}, {"MLT_CHECKPOINT_DIR", "checkpointDir"}, {"MLT_OUTPUT_DIR", "outputDir"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(FOLDERS); i++)
+        json_object_set(variables, FOLDERS[i][0], json_at(setting->folders, FOLDERS[i][1]));
+    JSON_EACH (input, json_at(setting->spec->json, "inputs")) {
+        g_autofree char *reference = g_strconcat("inputs.", json_text_at(input, "name"), NULL);
+        g_autofree char *upper = g_strdelimit(g_ascii_strup(json_text_at(input, "name"), -1), "-", '_'),
+                        *name = g_strconcat("MLT_INPUT_", upper, NULL);
+        json_object_set(variables, name, json_object_get(setting->folders, reference));
+    }
+    json_put(variables, "MLT_RESUME_FROM", json_text(setting->resume_from));
+    json_object_set(variables, "MLT_HYPERPARAMETERS", json_at(setting->spec->json, "hyperparametersJson"));
+    set_number(variables, "MLT_ATTEMPT", MAX(setting->attempt, 0));
+}
+
+/* What torchrun reads in place of its flags. */
+static void add_for_launcher(json_t *variables, const Setting *setting) {
+    set_number(variables, "PET_NNODES", setting->spec->nodes);
+    set_number(variables, "PET_NPROC_PER_NODE", setting->spec->processes_per_node);
+    set_number(variables, "PET_NODE_RANK", setting->node);
+    set_number(variables, "PET_MASTER_PORT", setting->master_port);
+    json_put(variables, "PET_MASTER_ADDR", json_text(setting->master_host));
+}
+
+/* What torchrun gives each worker. */
+static void add_for_rank(json_t *variables, const Setting *setting, int local_rank) {
+    const JobSpec *spec = setting->spec;
+    int rank = setting->node * spec->processes_per_node + local_rank, world = spec->nodes * spec->processes_per_node;
+    set_number(variables, "RANK", rank);
+    set_number(variables, "WORLD_SIZE", world);
+    set_number(variables, "LOCAL_RANK", local_rank);
+    set_number(variables, "LOCAL_WORLD_SIZE", spec->processes_per_node);
+    set_number(variables, "ROLE_RANK", rank);
+    set_number(variables, "ROLE_WORLD_SIZE", world);
+    set_number(variables, "TORCHELASTIC_RESTART_COUNT", setting->attempt);
+    set_number(variables, "TORCHELASTIC_MAX_RESTARTS", spec->recovery.max_restarts);
+    json_put(variables, "ROLE_NAME", json_string("default"));
+    json_put(variables, "TORCHELASTIC_RUN_ID", json_text(setting->job_uid));
+    json_put(variables, "TORCHELASTIC_USE_AGENT_STORE", json_string("False"));
+}
+
+static void add_for_pytorch(json_t *variables, const Setting *setting, int local_rank) {
+    set_number(variables, "GROUP_RANK", setting->node);
+    set_number(variables, "GROUP_WORLD_SIZE", setting->spec->nodes);
+    set_number(variables, "MASTER_PORT", setting->master_port);
+    json_put(variables, "MASTER_ADDR", json_text(setting->master_host));
+    if (setting->spec->launch_per_node)
+        add_for_launcher(variables, setting);
+    else
+        add_for_rank(variables, setting, local_rank);
+}
+
+GStrv environment_for(const Setting *setting, int local_rank) {
+    g_autoptr(json_t) variables =
+        json_pack("{s:s, s:s}", "PYTHONUNBUFFERED", "1", "TORCH_NCCL_ASYNC_ERROR_HANDLING", "1");
+    if (setting->spec->processes_per_node > 1 && local_rank != NO_RANK)
+        set_number(variables, "OMP_NUM_THREADS", 1);
+    json_object_update(variables, (json_t *)setting->defaults);
+    add_inherited(variables, setting);
+
+    g_autoptr(json_t) values = reference_values(setting);
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_at(setting->spec->json, "env"), name, value) {
+        g_autofree char *text = expand_text(json_string_value(value), values);
+        json_object_del(variables, name);
+        json_object_set_new(variables, name, json_text(text));
+    }
+    add_own(variables, setting);
+    if (local_rank != NO_RANK)
+        add_for_pytorch(variables, setting, local_rank);
+
+    GPtrArray *environment = g_ptr_array_new_null_terminated(64, NULL, true);
+    json_object_foreach (variables, name, value)
+        g_ptr_array_add(environment, g_strconcat(name, "=", json_string_value(value), NULL));
+    return (GStrv)g_ptr_array_free(environment, false);
+}
+
+GStrv command_for(const Setting *setting, int local_rank) {
+    g_autoptr(json_t) values = reference_values(setting);
+    return expand_command(json_at(setting->spec->json, local_rank == NO_RANK ? "setup" : "command"), values);
+}
+
+json_t *environment_changes(const JobSpec *spec, const char *const *old, const char *const *new) {
+    g_autoptr(json_t) before = as_object(old), after = as_object(new), both = json_copy(before),
+                      changes = json_object();
+    json_object_update(both, after);
+    const char *name;
+    json_t *unused;
+    json_object_foreach (both, name, unused) {
+        json_t *value = json_object_get(after, name);
+        if (json_equal(value, json_object_get(before, name)))
+            continue;
+        /* The spec's own variables differ only where they hold the resume path. */
+        if (text_index(name, WORDS("MASTER_ADDR", "MASTER_PORT", "MLT_ATTEMPT", "TORCHELASTIC_RESTART_COUNT",
+                                   "MLT_RESUME_FROM")) < 0 &&
+            !json_object_get(json_at(spec->json, "env"), name))
+            return NULL;
+        json_object_set(changes, name, value ? value : json_null());
+    }
+    return g_steal_pointer(&changes);
+}

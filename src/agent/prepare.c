@@ -1,0 +1,104 @@
+/* The way from a welcome to being ready: staging, then the setup command. */
+#include <malloc.h>
+
+#include "agent/diagnose.h"
+#include "agent/memory.h"
+#include "agent/state.h"
+#include "base/processes.h"
+
+static void become_ready(Agent *agent) {
+    /* What setup left running, such as a server, is meant to outlive the attempts. */
+    g_autoptr(GArray) left = process_descendants(NULL);
+    for (guint i = 0; i < left->len; i++)
+        g_hash_table_add(agent->crew.spared, GINT_TO_POINTER(g_array_index(left, ProcessInfo, i).pid));
+    malloc_trim(0);
+    agent->stage = STAGE_IDLE;
+}
+
+static void run_setup(void *data) {
+    Agent *agent = data;
+    if (agent->site.local || !json_array_size(json_at(agent->spec->json, "setup")))
+        become_ready(agent);
+    else if (!agent->exiting && (agent->preparation.setup = launch_process(agent, NO_RANK, false)))
+        worker_pause_output(agent->preparation.setup, false);
+    else if (agent->failure)
+        agent->failure->fault = FAULT_FATAL;
+    agent_proceed(agent);
+}
+
+static void on_staging_update(void *data) {
+    Agent *agent = data;
+    Preparation *preparation = &agent->preparation;
+    if (!background_is_done(preparation->staging)) {
+        link_report(agent);
+        return;
+    }
+    const GError *error = background_error(preparation->staging);
+    preparation->staged = json_incref(background_value(preparation->staging));
+    if (error)
+        agent->failure = failure_new("StagingFailed", FAULT_FATAL, agent->node, "%s", error->message);
+    g_clear_pointer(&preparation->staging, background_free);
+    if (preparation->staged)
+        run_setup(agent);
+    else
+        agent_proceed(agent);
+}
+
+void prepare_start(Agent *agent) {
+    Preparation *preparation = &agent->preparation;
+    /* On a laptop someone is waiting, and an unreachable store is more often a typo than an outage. */
+    BackgroundPlan plan = {stage_job, &agent->site, .patient = !agent->site.local, on_staging_update, agent};
+    preparation->setup_retry = timer_new(agent->loop, run_setup, agent);
+    preparation->staging_since = clock_now();
+    preparation->staging = background_start(agent->loop, &plan, with_welcome(agent, json_object()));
+}
+
+void prepare_on_exit(Agent *agent, int wait_status) {
+    Preparation *preparation = &agent->preparation;
+    worker_drain(preparation->setup, true);
+    if (wait_status == 0) {
+        /* Its pipes stay open, for whatever it left running. */
+        preparation->setup->exited = true;
+        become_ready(agent);
+        return;
+    }
+    Memory memory = memory_read();
+    g_autoptr(Failure) failure =
+        diagnose_exit(&(Ending){agent->node, NO_RANK, wait_status, memory.oom_kills > agent->crew.oom_kills,
+                                memory.limit, preparation->setup->tail->str});
+    g_clear_pointer(&preparation->setup, worker_free);
+    if (failure->fault == FAULT_JOB && preparation->setup_failures < agent->spec->recovery.max_restarts) {
+        agent_say(agent, "%s; trying again", failure->message);
+        timer_reset(preparation->setup_retry, backoff_delay(preparation->setup_failures++, SECONDS(1), MINUTES(1)));
+        return;
+    }
+    failure->fault = FAULT_FATAL;
+    agent->failure = g_steal_pointer(&failure);
+}
+
+char *prepare_activity(const Agent *agent) {
+    const Preparation *preparation = &agent->preparation;
+    if (agent->stage != STAGE_PREPARING)
+        return NULL;
+    if (!preparation->staging)
+        return g_strdup("running setup");
+    const Meter *meter = background_meter(preparation->staging);
+    const GError *trouble = background_error(preparation->staging);
+    int64_t done = meter->done_bytes, total = meter->total_bytes;
+    if (done <= 0)
+        return trouble ? g_strdup_printf("staging its data, and still trying: %s", trouble->message)
+                       : g_strdup("staging its data");
+    double bytes_per_milli = (double)done / (double)(clock_now() - preparation->staging_since + 1);
+    g_autofree char *so_far = g_format_size((guint64)done), *all = g_format_size((guint64)total),
+                    *rate = g_format_size((guint64)(bytes_per_milli * 1000));
+    g_autofree char *left = duration_format((Millis)((double)(total - done) / bytes_per_milli));
+    return done > total ? g_strdup_printf("staging its data: %s at %s/s", so_far, rate)
+                        : g_strdup_printf("staging its data: %s of %s at %s/s, %s left", so_far, all, rate, left);
+}
+
+void prepare_clear(Agent *agent) {
+    background_free(agent->preparation.staging);
+    worker_free(agent->preparation.setup);
+    trigger_free(agent->preparation.setup_retry);
+    json_decref(agent->preparation.staged);
+}

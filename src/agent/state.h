@@ -1,0 +1,218 @@
+/* The inside of an agent, shared by the files that each do one of its jobs. */
+#pragma once
+
+#include "agent/agent.h"
+#include "agent/background.h"
+#include "agent/console.h"
+#include "agent/environment.h"
+#include "agent/worker.h"
+#include "checkpoint/cache.h"
+#include "checkpoint/tracker.h"
+#include "gang/protocol.h"
+#include "net/channel.h"
+
+/* What background work may read: none of it changes after the first welcome. */
+typedef struct {
+    bool local;
+    const char *keep;
+    char *work, *output_folder, *log_spool;
+    Cache cache;
+} Site;
+
+typedef struct {
+    Channel *channel;
+    SSL_CTX *tls;
+    Trigger *retry, *report_timer;
+    int failures;
+    bool welcomed, complained;
+    int64_t sequence;
+    json_t *last_report;
+} Link;
+
+typedef struct {
+    Background *staging;
+    Millis staging_since;
+    json_t *staged; /* {folders, workingFolder, codeDigest} */
+    Worker *setup;
+    Trigger *setup_retry;
+    int setup_failures;
+} Preparation;
+
+typedef enum { CREW_WORKING, CREW_TERMINATING, CREW_DUMPING, CREW_KILLING } CrewState;
+
+typedef struct {
+    GPtrArray *workers;
+    GHashTable *spared; /* pids of children that belong to no attempt */
+    Trigger *timer;
+    char *master_host;
+    int master_port;
+    CrewState state;
+    Millis deadline; /* of the grace period, or of the stack dump */
+    bool asked_to_stop, clean_exit;
+    int64_t oom_kills; /* before this attempt */
+    const Worker *frozen;
+} Crew;
+
+typedef struct {
+    Worker **parked; /* by local rank */
+    Trigger *timer;
+    bool hook_answered;
+    int deaths;
+} Successors;
+
+typedef struct {
+    json_t *latest;
+    int rank; /* the lowest that has printed progress */
+    int64_t step, first_step;
+    int64_t mark, stepped_once, stepped_twice;
+} Progress;
+
+typedef struct {
+    Tracker *tracker;
+    int inotify;
+    Trigger *events, *timer;
+    Millis scan_cost;
+    json_t *facts;
+    json_t *pending, *passed; /* the last snapshot, until the gang commits it */
+} Saves;
+
+typedef struct {
+    json_t *running; /* the task that the rest is about */
+    Background *work;
+    Outcome outcome;
+    char *message;
+    json_t *value;
+} TaskSlot;
+
+typedef struct {
+    Millis last_activity, sampled_at;
+    unsigned long long cpu_ticks;
+    bool hung;
+} Vigil;
+
+typedef struct {
+    Background *sync;
+    Trigger *timer;
+    json_t *synced;
+    bool finishing;
+} Logbook;
+
+typedef struct {
+    Loop *loop;
+    char *id;
+    const char *host;
+    Site site;
+    Console *console;
+    Link link;
+
+    json_t *welcome, *order;
+    JobSpec *spec;
+    int node, peer_port, master_socket;
+
+    Stage stage;
+    int attempt;
+    Failure *failure;
+    json_t *outputs;
+    bool leaving, exiting, delivered, done;
+    Trigger *tick;
+
+    Preparation preparation;
+    Crew crew;
+    Successors successors;
+    Progress progress;
+    Saves saves;
+    TaskSlot tasks[TASK_COUNT];
+    Vigil vigil;
+    Logbook logbook;
+} Agent;
+
+/* agent.c */
+void agent_on_message(Agent *agent, json_t *message);
+/* Carries out the last order as far as it now can, and reports. Call it after anything has changed. */
+void agent_proceed(void *agent);
+void agent_say(Agent *agent, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* link.c */
+bool link_open(Agent *agent, int stream_fd, GError **error);
+void link_close(Agent *agent);
+/* These send a report if anything has changed: on the loop's next turn, or, for mere progress, a little later. */
+void link_report(Agent *agent);
+void link_report_soon(Agent *agent);
+
+/* access.c */
+StoreAccess access_to(const Site *site, const json_t *welcome, const char *place, Meter *meter);
+/* The job's welcome, and more, as the arguments of background work. Takes over `more`. */
+json_t *with_welcome(const Agent *agent, json_t *more);
+
+/* staging.c */
+json_t *stage_job(const json_t *arguments, void *site, Meter *meter, GError **error);
+
+/* prepare.c */
+void prepare_start(Agent *agent);
+void prepare_on_exit(Agent *agent, int wait_status);
+char *prepare_activity(const Agent *agent);
+void prepare_clear(Agent *agent);
+
+/* launch.c */
+int workers_per_node(const Agent *agent);
+/* Starts a worker, a parked successor or, for NO_RANK, the setup command. Sets the agent's failure if it cannot. */
+Worker *launch_process(Agent *agent, int local_rank, bool parked);
+/* Lets a parked successor run. False if it no longer fits the attempt. */
+bool launch_release(Agent *agent, Worker *worker, int local_rank);
+bool launch_can_park(const Agent *agent);
+
+/* crew.c */
+void crew_init(Agent *agent);
+void crew_start(Agent *agent, const Order *order);
+void crew_stop(Agent *agent, Action action);
+void crew_reap(void *agent);
+void crew_drain(Agent *agent);
+void crew_pause_output(Agent *agent, bool paused);
+void crew_on_line(void *agent, Worker *worker, bool is_stdout, const char *line, size_t length);
+void crew_clear(Agent *agent);
+
+/* successors.c */
+void successors_init(Agent *agent);
+/* Parks new ones once the attempt is under way. */
+void successors_schedule(Agent *agent, Millis delay);
+Worker *successors_take(Agent *agent, int local_rank);
+void successors_on_exit(Agent *agent, pid_t pid);
+void successors_give_up(Agent *agent);
+void successors_watch_memory(Agent *agent);
+void successors_clear(Agent *agent);
+
+/* saves.c */
+void saves_init(Agent *agent);
+void saves_scan(Agent *agent);
+/* A worker has died, or is about to be killed. */
+void saves_on_crash(Agent *agent);
+void saves_on_restored(Agent *agent, json_t *base);
+void saves_on_order(Agent *agent, const Order *order);
+void saves_refresh(Agent *agent);
+void saves_clear(Agent *agent);
+
+/* tasks.c */
+void tasks_follow(Agent *agent, const Order *order);
+Result tasks_result(const Agent *agent, TaskKind kind);
+void tasks_clear(Agent *agent);
+
+/* chores.c: what each task does, on its thread */
+extern const BackgroundFn CHORES[TASK_COUNT];
+
+/* vigil.c */
+void vigil_check(Agent *agent);
+/* The account of a hang, after the stacks have been dumped. */
+Failure *vigil_describe(const Agent *agent, const Worker *worker, bool frozen);
+
+/* logbook.c */
+void logbook_init(Agent *agent);
+/* Closes the log so far and sends it, with the log files of the checkpoint folder. */
+void logbook_flush(void *agent);
+/* The last flush, which also saves the output of a job that did not finish. */
+bool logbook_finish(Agent *agent);
+void logbook_clear(Agent *agent);
+
+/* peers.c */
+/* Serves the cache to the job's other agents, from a thread that lives as long as the process. Returns the port. */
+int peers_serve(const char *cache_folder, const char *key, bool loopback_only, GError **error);
+bool peers_reach(const char *url, const char *key, Millis patience, GError **error);
