@@ -1,0 +1,16 @@
+/* The names that the operator, the CLI and deploy/operator.yaml share. */
+#pragma once
+
+#define OPERATOR_NAMESPACE "mlt-system"
+#define OPERATOR_NAME "mlt-operator" /* the Deployment, the Service and the Lease */
+#define OPERATOR_SECRET "mlt-operator-tls"
+
+/* A ConfigMap with the key `uri`, and a Secret with AWS_* keys. */
+#define NAMESPACE_STORE "mlt-store"
+
+#define JOB_LABEL "mlt.dev/training"
+#define NODE_LABEL "mlt.dev/node"
+#define SPEC_ANNOTATION "mlt.dev/spec-digest"
+#define AVOID_ANNOTATION "mlt.dev/avoids-node"
+#define TRAINER "trainer"
+#define TOKEN_AUDIENCE "mlt.dev/operator"

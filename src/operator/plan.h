@@ -1,0 +1,53 @@
+/* What should happen to a job's pods. Pure. */
+#pragma once
+
+#include "operator/pod_view.h"
+
+typedef enum {
+    WANT_PODS,    /* one for each node */
+    WANT_NO_MORE, /* keep those there are: the job is winding down */
+    WANT_ENDED,   /* keep only those that have ended, for their logs */
+    WANT_NONE,
+} Want;
+
+typedef struct {
+    const char *pod_uid; /* whose agent has or last had the seat; NULL if none */
+    bool attached, lost;
+} SeatView;
+
+typedef struct {
+    Want want;
+    Millis wanted_since;
+    const char *digest; /* pods made from another spec go; NULL keeps all */
+    bool has_run;
+    int nodes;
+    const SeatView *seats;
+    const GPtrArray *pods;
+    Millis now;
+} PlanInput;
+
+typedef enum {
+    STEP_CREATE,
+    STEP_DELETE,
+    STEP_DELETE_NOW, /* with no grace period */
+    STEP_AVOID,      /* the pod's machine is dead */
+    STEP_VACATE,     /* the seat's agent is gone for good */
+    STEP_FAIL,       /* with the pod's pull_failure */
+} StepKind;
+
+typedef struct {
+    StepKind kind;
+    int node;
+    const PodView *pod; /* NULL for STEP_CREATE and STEP_VACATE */
+} Step;
+
+typedef struct {
+    GArray *steps;
+    const PodView *blocker; /* the pod that best explains why the job cannot start */
+    bool has_active_pods;
+    Millis again_at;
+} Plan;
+
+Plan plan_pods(const PlanInput *input);
+void plan_clear(Plan *plan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)
