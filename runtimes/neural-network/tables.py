@@ -1,0 +1,111 @@
+"""Reads the CSV and Parquet files of a folder as one table of numbers."""
+
+from __future__ import annotations
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+MOST_CATEGORIES = 100
+MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"]
+
+
+class TableError(Exception):
+    """The data cannot be used; the message says why."""
+
+
+@dataclass
+class Table:
+    features: pd.DataFrame  # numbers, with NaN where a cell is missing
+    target: pd.Series
+
+
+def as_numbers(cells: pd.Series) -> pd.Series:
+    return pd.to_numeric(cells, errors="coerce")
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    """Read every cell as text, so that types are decided once, over all files."""
+    with path.open(encoding="utf-8-sig") as text:
+        header = next((line for line in text if line.strip(" ,;\t\n")), "")
+    separator = max(",;\t|", key=lambda candidate: len(next(csv.reader([header], delimiter=candidate), [])))
+    cells = pd.read_csv(
+        path, sep=separator, header=None, dtype=str, encoding="utf-8-sig", keep_default_na=False, skipinitialspace=True
+    )
+    cells = cells.apply(lambda column: column.str.strip())
+    cells = cells.mask(cells.isin(MISSING)).dropna(how="all").dropna(how="all", axis="columns")
+    if separator == ";":
+        cells = cells.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
+    names = cells.iloc[0]
+    if as_numbers(names).notna().all():
+        raise TableError(f"{path.name} starts with a row of numbers; its first row must name the columns")
+    if names.dropna().duplicated().any():
+        raise TableError(f"{path.name} has two columns named {names[names.duplicated()].iloc[0]!r}")
+    # A column without a name is a saved row index.
+    return cells.iloc[1:].set_axis(list(names), axis="columns").loc[:, names.notna().to_numpy()]
+
+
+def read_file(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path).rename(columns=str) if path.suffix.lower() == ".parquet" else read_csv(path)
+    except UnicodeDecodeError as error:
+        raise TableError(f"{path.name} is not UTF-8 text; save it as CSV UTF-8") from error
+    except IndexError as error:
+        raise TableError(f"{path.name} is empty") from error
+    except ValueError as error:
+        raise TableError(f"{path.name} is not a table with one header row: {str(error).strip()}") from error
+
+
+def read_folder(folder: Path) -> pd.DataFrame:
+    paths = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".parquet") and path.name[0] not in "._"
+    ]
+    if not paths:
+        raise TableError("trainingData has no .csv, .tsv or .parquet file")
+    frames = [read_file(path) for path in paths]
+    for index, frame in enumerate(frames):
+        odd = set(frame.columns) ^ set(frames[0].columns)
+        if odd:
+            raise TableError(f"only one of {paths[0].name} and {paths[index].name} has the column {min(odd)!r}")
+    return pd.concat(frames, ignore_index=True)
+
+
+def typed(column: pd.Series) -> pd.Series:
+    """Numbers if every cell is one, text if most are not. Anything between is more likely a slip than a category."""
+    numbers = as_numbers(column).astype("float64")
+    others = column[numbers.isna() & column.notna()]
+    if numbers.abs().eq(float("inf")).any():
+        raise TableError(f"the column {column.name!r} has an infinite value")
+    if others.empty:
+        return numbers
+    if len(others) < numbers.count():
+        raise TableError(f"the column {column.name!r} holds numbers, but also {others.iloc[0]!r}")
+    return column.astype(str).where(column.notna())
+
+
+def encoded(column: pd.Series) -> pd.DataFrame:
+    if column.dtype == "float64":
+        return column.to_frame()
+    if column.nunique() > min(MOST_CATEGORIES, max(column.count() // 2, 2)):
+        raise TableError(
+            f"the column {column.name!r} has {column.nunique()} different texts, such as {column.dropna().iloc[0]!r}; "
+            "write plain numbers there, or remove it"
+        )
+    return pd.get_dummies(column, prefix=column.name, prefix_sep="=").astype("float64")
+
+
+def read_table(folder: Path, target: str | None) -> Table:
+    frame = read_folder(folder)
+    usual = [name for name in frame.columns if name.lower() in ("target", "label", "class")]
+    target = target or (usual or frame.columns)[-1]
+    if target not in frame.columns:
+        raise TableError(f"there is no column {target!r}; the columns are {', '.join(frame.columns[:50])}")
+    frame = frame[frame[target].notna()]
+    if len(frame) < 5 or len(frame.columns) < 2:
+        raise TableError(f"training needs 5 rows and 2 columns, and there are {len(frame)} and {len(frame.columns)}")
+    features = [encoded(typed(frame[name])) for name in frame.columns if name != target]
+    return Table(pd.concat(features, axis="columns"), typed(frame[target]))

@@ -1,0 +1,81 @@
+#include "cli/cluster.h"
+
+#include "base/text.h"
+#include "operator/names.h"
+#include "spec/schema.h"
+
+#define POLL_MICROSECONDS 100000
+
+bool cluster_open(Cluster *cluster, const KubeFlags *flags, GError **error) {
+    cluster->loop = loop_new();
+    cluster->kube = kube_new(cluster->loop, flags, error);
+    return cluster->kube != NULL;
+}
+
+void cluster_close(Cluster *cluster) {
+    g_clear_pointer(&cluster->kube, kube_free);
+    g_clear_pointer(&cluster->loop, event_base_free);
+}
+
+void cluster_explain_missing(GError **error) {
+    if (error && error_is(*error, ERROR_NOT_FOUND) && !strstr((*error)->message, "\" not found"))
+        text_take(&(*error)->message, g_strdup("mlt is not installed on this cluster; run `mlt install`"));
+}
+
+json_t *cluster_job_request(const Cluster *cluster, const char *name, const char *query, KubeRequest request,
+                            GError **error) {
+    const char *namespace = kube_namespace(cluster->kube);
+    if (name && !text_matches(name, "^[a-z0-9][-a-z0-9.]*$")) {
+        FAIL(error, ERROR_INPUT, "\"%s\" is not a job's name", name);
+        return NULL;
+    }
+    g_autofree char *base = kube_path(API_VERSION, JOB_KIND, namespace, name), *path = g_strconcat(base, query, NULL);
+    request.path = path;
+    json_t *reply = kube_request(cluster->kube, &request, error);
+    cluster_explain_missing(error);
+    if (name && error && error_is(*error, ERROR_NOT_FOUND) && strstr((*error)->message, name) &&
+        strstr((*error)->message, "mltrainings"))
+        text_take(&(*error)->message, g_strdup_printf("there is no job \"%s\" in the namespace %s", name, namespace));
+    return reply;
+}
+
+json_t *cluster_job(const Cluster *cluster, const char *name, GError **error) {
+    return cluster_job_request(cluster, name, "", (KubeRequest){0}, error);
+}
+
+bool cluster_delete_job(const Cluster *cluster, const char *name, bool and_wait, GError **error) {
+    g_autoptr(json_t) options = json_pack("{s:s}", "propagationPolicy", and_wait ? "Foreground" : "Background");
+    g_autoptr(json_t) deleted = cluster_job_request(cluster, name, "", (KubeRequest){"DELETE", .body = options}, error);
+    while (deleted && and_wait) {
+        g_autoptr(GError) gone = NULL;
+        g_autoptr(json_t) job = cluster_job(cluster, name, &gone);
+        if (gone && !error_is(gone, ERROR_NOT_FOUND))
+            return FAIL(error, ERROR_FAILED, "%s", gone->message);
+        if (!json_equal(json_at(job, "metadata.uid"), json_at(deleted, "metadata.uid")))
+            break;
+        g_usleep(POLL_MICROSECONDS);
+    }
+    return deleted != NULL;
+}
+
+json_t *cluster_store_secret(const Cluster *cluster, const json_t *job) {
+    json_t *values = json_object();
+    if (g_getenv("AWS_ACCESS_KEY_ID") || g_getenv("AWS_ENDPOINT_URL"))
+        return values;
+    const char *name = json_at(job, "spec.checkpoints.store")
+                           ? json_text_or(job, "spec.storeCredentials", NAMESPACE_STORE)
+                           : NAMESPACE_STORE;
+    g_autoptr(json_t) secret = kube_get(cluster->kube, "v1", "Secret", name, NULL);
+    g_auto(GStrv) keys = json_to_strv(json_at(secret, "data"));
+    for (GStrv key = keys; *key; key++) {
+        g_autofree char *value = kube_secret_value(secret, *key);
+        json_object_set_new(values, *key, json_text(value));
+    }
+    return values;
+}
+
+Phase job_phase(const json_t *job) {
+    int phase = text_index(json_text_at(job, "status.phase"), PHASE_NAMES);
+    bool current = json_int_or(job, "status.observedGeneration", 0) >= json_int_or(job, "metadata.generation", 0);
+    return phase >= 0 && current ? (Phase)phase : PHASE_QUEUED;
+}

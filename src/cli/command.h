@@ -1,0 +1,51 @@
+/* What the commands share: their table, and how they read arguments and manifests. */
+#pragma once
+
+#include "kube/config.h"
+#include "spec/manifest.h"
+
+typedef struct Command Command;
+
+typedef struct {
+    const Command *command;
+    GStrv words; /* "mlt NAME" and its arguments; after command_parse, only the operands follow */
+    KubeFlags kube;
+} Invocation;
+
+struct Command {
+    const char *name, *operands, *summary;
+    bool (*run)(Invocation *call, GError **error);
+    int least_operands, most_operands;
+    bool uses_cluster; /* takes kubectl's -n, --context and --kubeconfig */
+};
+
+/* Strings are declared as file names so that GLib passes their bytes on unconverted. */
+#define TEXT_OPTION(name, letter, variable, argument, help)                                                            \
+    { name, letter, 0, G_OPTION_ARG_FILENAME, variable, help, argument }
+#define FLAG_OPTION(name, letter, variable, help)                                                                      \
+    { name, letter, 0, G_OPTION_ARG_NONE, variable, help, NULL }
+#define NUMBER_OPTION(name, variable, help)                                                                            \
+    { name, 0, 0, G_OPTION_ARG_INT, variable, help, "N" }
+#define OPTIONS(...) ((const GOptionEntry[]){__VA_ARGS__, G_OPTION_ENTRY_NULL})
+
+/* `options` may be NULL. Prints the help and exits if that was asked for. */
+bool command_parse(Invocation *call, const GOptionEntry *options, GError **error);
+Manifest *command_read_manifest(const char *file, Target target, GError **error);
+/* The folder that the manifest's relative paths start from. */
+char *command_manifest_folder(const char *file);
+bool command_parse_duration(const char *option, const char *text, Millis *duration, GError **error);
+
+bool run_command(Invocation *call, GError **error);
+bool validate_command(Invocation *call, GError **error);
+bool submit_command(Invocation *call, GError **error);
+bool list_command(Invocation *call, GError **error);
+bool status_command(Invocation *call, GError **error);
+bool logs_command(Invocation *call, GError **error);
+bool wait_command(Invocation *call, GError **error);
+bool suspend_command(Invocation *call, GError **error);
+bool resume_command(Invocation *call, GError **error);
+bool delete_command(Invocation *call, GError **error);
+bool checkpoints_command(Invocation *call, GError **error);
+bool install_command(Invocation *call, GError **error);
+bool operator_command(Invocation *call, GError **error);
+bool agent_command(Invocation *call, GError **error);
