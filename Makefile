@@ -32,8 +32,8 @@ lint: unit all
 	scripts/lint
 
 format:
-	clang-format -i $(shell git ls-files -co --exclude-standard '*.c' '*.h')
-	$(PYTHON)/ruff format -q
+	@clang-format -i $(shell git ls-files -co --exclude-standard '*.c' '*.h')
+	@$(PYTHON)/ruff format -q
 
 bench: image
 	@scripts/deps python cluster

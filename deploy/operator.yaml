@@ -90,3 +90,30 @@ spec:
             runAsNonRoot: true
             seccompProfile: {type: RuntimeDefault}
           terminationMessagePolicy: FallbackToLogsOnError
+---
+# A policy rather than a rule of the CRD, because those cannot see into lists with untyped items, such as `command`.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: &policy
+  name: mlt-started-jobs
+  labels: *labels
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [mlt.dev], apiVersions: ["*"], resources: [mltrainings], operations: [UPDATE]}
+  variables:
+    - name: changed
+      expression: >-
+        (dyn(object.spec).filter(f, !(f in dyn(oldObject.spec))) +
+        dyn(oldObject.spec).filter(f, !(f in dyn(object.spec)) || dyn(object.spec)[f] != dyn(oldObject.spec)[f]))
+        .filter(f, !(f in ['suspend', 'deadline', 'recovery']))
+  validations:
+    - expression: "!has(oldObject.status) || !has(dyn(oldObject.status).attempt) || size(variables.changed) == 0"
+      messageExpression: >-
+        'spec.' + string(variables.changed[0]) + ' cannot change once the job has started; only suspend, deadline and
+        recovery can. `mlt submit --replace` starts an edited job.'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: *policy
+spec: {policyName: mlt-started-jobs, validationActions: [Deny]}

@@ -138,9 +138,7 @@ static void ask_to_save(Agent *agent) {
     /* Held still for the scan, which then shows exactly what the signal interrupts. */
     signal_groups(agent, SIGSTOP);
     crew_drain(agent);
-    saves_scan(agent);
-    tracker_on_stop_request(agent->saves.tracker);
-    saves_refresh(agent);
+    saves_on_stop_request(agent);
     /* Not the whole group: a DataLoader raises in the middle of the save if its children are killed. */
     EACH_WORKER (worker, agent)
         if (!worker->exited)
@@ -168,8 +166,10 @@ static void dump_stacks(Agent *agent) {
 
 void crew_stop(Agent *agent, Action action) {
     Crew *crew = &agent->crew;
-    if (agent->stage == STAGE_FINISHED)
+    if (agent->stage == STAGE_FINISHED) {
         agent->stage = STAGE_IDLE;
+        saves_on_stop_request(agent);
+    }
     if (agent->stage != STAGE_RUNNING)
         return;
     crew->asked_to_stop = true;

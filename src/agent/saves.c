@@ -63,7 +63,7 @@ static json_t *open_files(const Agent *agent) {
     return open;
 }
 
-void saves_refresh(Agent *agent) {
+static void refresh_facts(Agent *agent) {
     json_take(&agent->saves.facts, tracker_facts(agent->saves.tracker));
 }
 
@@ -89,7 +89,7 @@ static void scan(Agent *agent, bool writers_known) {
     if (!json_equal(files, previous) || has_unsafe_unit(saves->facts) || !writers_known) {
         g_autoptr(json_t) open = writers_known ? open_files(agent) : NULL;
         tracker_on_scan(saves->tracker, files, open, agent->progress.step);
-        saves_refresh(agent);
+        refresh_facts(agent);
     }
     saves->scan_cost = clock_now() - started;
     trigger_pause(saves->events, false);
@@ -98,6 +98,12 @@ static void scan(Agent *agent, bool writers_known) {
 
 void saves_scan(Agent *agent) {
     scan(agent, true);
+}
+
+void saves_on_stop_request(Agent *agent) {
+    saves_scan(agent);
+    tracker_on_stop_request(agent->saves.tracker);
+    refresh_facts(agent);
 }
 
 void saves_on_crash(Agent *agent) {
@@ -141,7 +147,7 @@ void saves_on_order(Agent *agent, const Order *order) {
     if (saves->pending && text_equal(order->committed, json_text_at(saves->pending, "id"))) {
         tracker_on_commit(saves->tracker, saves->pending, saves->passed);
         json_take(&saves->pending, NULL);
-        saves_refresh(agent);
+        refresh_facts(agent);
     }
 }
 

@@ -188,7 +188,7 @@ void saves_scan(Agent *agent);
 void saves_on_crash(Agent *agent);
 void saves_on_restored(Agent *agent, json_t *base);
 void saves_on_order(Agent *agent, const Order *order);
-void saves_refresh(Agent *agent);
+void saves_on_stop_request(Agent *agent);
 void saves_clear(Agent *agent);
 
 /* tasks.c */

@@ -18,7 +18,7 @@ static bool is_as_judged(Agent *agent, const json_t *units) {
     const char *unit;
     json_t *version;
     json_object_foreach ((json_t *)units, unit, version)
-        if (json_int_or(json_object_get(agent->saves.facts, unit), "version", 0) != json_integer_value(version))
+        if (tracker_version(agent->saves.tracker, unit) != json_integer_value(version))
             return false;
     return true;
 }

@@ -9,7 +9,16 @@ bool text_equal(const char *a, const char *b) {
 }
 
 bool text_matches(const char *text, const char *pattern) {
-    return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0);
+    static GMutex lock;
+    static GHashTable *compiled;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!compiled)
+        compiled = g_hash_table_new(g_str_hash, g_str_equal);
+    GRegex *regex = g_hash_table_lookup(compiled, pattern);
+    if (!regex)
+        g_hash_table_insert(compiled, g_strdup(pattern),
+                            regex = g_regex_new(pattern, G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0, NULL));
+    return g_regex_match(regex, text, 0, NULL);
 }
 
 bool text_contains_any(const char *text, const char *const *parts) {

@@ -8,6 +8,7 @@
 
 /* NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);
+/* `pattern` is compiled once and kept, so it must come from the program, not from its input. */
 bool text_matches(const char *text, const char *pattern);
 bool text_contains_any(const char *text, const char *const *parts);
 /* The position of `word` in a NULL-terminated list, or -1. */

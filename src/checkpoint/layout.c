@@ -33,13 +33,9 @@ FileRole layout_role(const char *path, const json_t *ignore) {
 
 /* A bare number is not enough: such folders are as often ranks or folds, which belong together. */
 static bool names_a_save(const char *name, size_t length) {
-    static GRegex *pattern;
-    if (g_once_init_enter(&pattern))
-        g_once_init_leave(
-            &pattern,
-            g_regex_new("^(?!.*best).*(checkpoint|ckpt|step|epoch|iter|iteration|save|update|round)s?[-_=.]?[0-9]",
-                        G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL));
-    return g_regex_match_full(pattern, name, (gssize)length, 0, 0, NULL, NULL);
+    g_autofree char *part = g_strndup(name, length);
+    return text_matches(part,
+                        "(?i)^(?!.*best).*(checkpoint|ckpt|step|epoch|iter|iteration|save|update|round)s?[-_=.]?[0-9]");
 }
 
 char *layout_save_folder(const char *path) {

@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "gang/state.h"
 
-/* How long a failure that looks like an effect waits for its cause to be reported. */
-#define WAIT_FOR_CAUSE SECONDS(5)
+/* How long a failure that looks like an effect waits for its cause to be reported, or to fall silent. */
+#define WAIT_FOR_CAUSE (SILENCE_LIMIT + SECONDS(1))
 
 void stop_attempt(Gang *gang, Action action) {
     Record *record = &gang->record;
@@ -59,11 +59,10 @@ static Failure *failure_of(const Gang *gang, const Node *node) {
     if (node->lost)
         return failure_new("NodeLost", FAULT_CLUSTER, index, "node %d stopped answering", index);
     bool replaced = node->removed || (node->json && !node_is_member(gang, node));
-    if (!replaced && (!node->json || report->attempt != gang->record.attempt))
-        return NULL;
-    if (!replaced && report->failure)
+    bool current = !replaced && node->json && report->attempt == gang->record.attempt;
+    if (current && report->failure && !(report->leaving && json_true_at(report->failure, "secondary")))
         return failure_from_json(report->failure);
-    if (!replaced && !report->leaving && report->stage != STAGE_IDLE)
+    if (!replaced && !report->leaving && !(current && report->stage == STAGE_IDLE))
         return NULL;
     Failure *failure =
         failure_new(REASON_INTERRUPTED, FAULT_CLUSTER, index,
@@ -92,15 +91,17 @@ static Failure *first_failure(const Gang *gang) {
 }
 
 static bool cause_may_follow(Gang *gang) {
-    bool undecided = false;
+    bool absent = false, undecided = false;
     if (!gang->suspicious_since)
         gang->suspicious_since = gang->now;
     EACH_NODE (node, gang) {
-        if (!node->connected && !node->removed && node->json)
-            return true; /* it will come back, or be found lost */
-        undecided |= !node_is_member(gang, node) || node->report.stage == STAGE_RUNNING;
+        if (node->removed)
+            return false;
+        absent |= !node->connected;
+        undecided |= !node_is_member(gang, node) || !node_is_current(gang, node) || node->report.stage == STAGE_RUNNING;
     }
-    return undecided && !is_due(gang, gang->suspicious_since + WAIT_FOR_CAUSE);
+    /* An absent agent will come back, or be found lost. */
+    return absent || (undecided && !is_due(gang, gang->suspicious_since + WAIT_FOR_CAUSE));
 }
 
 static bool is_hung(const Gang *gang) {

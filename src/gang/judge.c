@@ -151,7 +151,9 @@ static Completeness weigh(const Hearing *hearing, const Sighting *sighting, cons
     bool all_exited = true, prints_steps = false, one_step = false, two_steps = false;
     for (int node = 0; node < hearing->nodes; node++) {
         const Report *report = hearing->reports[node];
-        all_exited &= report->stage != STAGE_RUNNING && report->clean_exit;
+        /* All finished, or all stopped: a rank that finished says nothing of one that was stopped before its part. */
+        all_exited &=
+            report->stage != STAGE_RUNNING && report->stage == hearing->reports[0]->stage && report->clean_exit;
         prints_steps |= report->first_step >= 0;
         one_step |= report->stepped_once >= sighting->mark;
         two_steps |= report->stepped_twice >= sighting->mark;

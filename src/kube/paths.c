@@ -1,4 +1,5 @@
 /* The path-building half of client.h. */
+#include "base/text.h"
 #include "kube/client.h"
 
 static void append_segment(GString *path, const char *prefix, const char *segment) {
@@ -13,7 +14,9 @@ char *kube_path(const char *api_version, const char *kind, const char *namespace
     g_string_append(path, api_version);
     append_segment(path, "/namespaces/", namespace);
     g_autofree char *resource = g_ascii_strdown(kind, -1);
-    g_string_append_printf(path, "/%s%s", resource, g_str_has_suffix(resource, "s") ? "es" : "s");
+    if (g_str_has_suffix(resource, "y"))
+        resource[strlen(resource) - 1] = 'i';
+    g_string_append_printf(path, "/%s%s", resource, text_matches(resource, "[is]$") ? "es" : "s");
     append_segment(path, "/", name);
     return g_string_free(path, false);
 }

@@ -212,7 +212,7 @@ static json_t *status_of(const Job *job, const Plan *plan) {
     return status;
 }
 
-/* The CRD's rules cannot see into every field. Going on would mix two specs in one job. */
+/* Only where the admission policy has been removed. Going on would mix two specs in one job. */
 static void refuse_late_edit(Job *job) {
     Gang *gang = host_gang(job->host);
     if (!job->edited_too_late || phase_is_final(gang_record(gang)->phase))

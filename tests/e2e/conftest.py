@@ -1,0 +1,80 @@
+import functools
+import os
+import shutil
+
+import pytest
+
+from tests.harness.cluster import Cluster, enter_private_network, why_no_cluster
+from tests.harness.local import Workspace, digests
+from tests.harness.minio import Minio
+from tests.harness.tools import ROOT, WORKLOADS, isolate_environment, run
+
+isolate_environment()
+NO_CLUSTER = why_no_cluster()
+if not NO_CLUSTER:
+    enter_private_network()
+
+
+def pytest_terminal_summary(terminalreporter):
+    if NO_CLUSTER:
+        terminalreporter.section("THE CLUSTER TESTS DID NOT RUN", red=True, bold=True)
+        terminalreporter.line(f"The test cluster cannot start: {NO_CLUSTER}.")
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    shutil.copytree(WORKLOADS, tmp_path, dirs_exist_ok=True)
+    space = Workspace(tmp_path)
+    yield space
+    space.close()
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    server = Minio(tmp_path_factory.mktemp("minio"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if NO_CLUSTER:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the test cluster cannot start: {NO_CLUSTER}")
+    with Cluster(nodes=3) as started:
+        started.install()
+        yield started
+
+
+@pytest.fixture
+def team(cluster):
+    namespace = cluster.new_namespace()
+    yield namespace
+    namespace.delete()
+
+
+@pytest.fixture
+def team_without_store(cluster):
+    namespace = cluster.new_namespace(with_store=False)
+    yield namespace
+    namespace.delete()
+
+
+@pytest.fixture(scope="session")
+def torchrun_digest():
+    """The digest that regression.py ends with after so many steps on two ranks, undisturbed and without mlt."""
+
+    @functools.cache
+    def digest_after(steps):
+        script = (WORKLOADS / "regression.py", "--steps", steps, "--pause", 0, "--save-every", 10**9)
+        output = run("torchrun", "--nproc-per-node=2", *script, env={"GLOO_SOCKET_IFNAME": "lo"}).stdout
+        (digest,) = set(digests(output))
+        return digest
+
+    return digest_after
+
+
+@pytest.fixture(scope="session")
+def digits_csv(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("digits")
+    run("python", ROOT / "examples/digits/write_data.py", folder)
+    return folder / "digits.csv"
