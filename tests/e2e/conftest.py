@@ -1,11 +1,10 @@
-import functools
 import os
 import shutil
 
 import pytest
 
 from tests.harness.cluster import Cluster, enter_private_network, why_no_cluster
-from tests.harness.local import Workspace, digests
+from tests.harness.local import Workspace
 from tests.harness.minio import Minio
 from tests.harness.tools import ROOT, WORKLOADS, isolate_environment, run
 
@@ -57,20 +56,6 @@ def team_without_store(cluster):
     namespace = cluster.new_namespace(with_store=False)
     yield namespace
     namespace.delete()
-
-
-@pytest.fixture(scope="session")
-def torchrun_digest():
-    """The digest that regression.py ends with after so many steps on two ranks, undisturbed and without mlt."""
-
-    @functools.cache
-    def digest_after(steps):
-        script = (WORKLOADS / "regression.py", "--steps", steps, "--pause", 0, "--save-every", 10**9)
-        output = run("torchrun", "--nproc-per-node=2", *script, env={"GLOO_SOCKET_IFNAME": "lo"}).stdout
-        (digest,) = set(digests(output))
-        return digest
-
-    return digest_after
 
 
 @pytest.fixture(scope="session")

@@ -3,9 +3,10 @@
 import random
 
 from tests.harness.chaos import FAULTS, Chaos
+from tests.harness.local import digest_under_torchrun
 
 
-def test_every_kind_of_fault_leaves_the_digest_unchanged(team, torchrun_digest):
+def test_every_kind_of_fault_leaves_the_digest_unchanged(team):
     seed = random.randrange(10**6)
     print("seed", seed)
     chaos = Chaos(team, seed)
@@ -14,4 +15,4 @@ def test_every_kind_of_fault_leaves_the_digest_unchanged(team, torchrun_digest):
         print("striking", fault)
         chaos.strike(fault)
     last_step, digests = chaos.finish()
-    assert digests == [torchrun_digest(last_step)] * 2
+    assert digests == [digest_under_torchrun(last_step)] * 2

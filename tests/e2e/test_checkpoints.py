@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.harness.local import digests, shell, steps
+from tests.harness.local import digest_under_torchrun, digests, shell, steps
 from tests.harness.tools import MLT, run
 
 COUNT_UP = """
@@ -21,7 +21,7 @@ def paths(manifest):
     return sorted(file["path"] for file in manifest["files"])
 
 
-def test_ctrl_c_saves_and_running_again_goes_on_from_there(workspace, torchrun_digest):
+def test_ctrl_c_saves_and_running_again_goes_on_from_there(workspace):
     spec = {"command": ["python", "regression.py", "--steps", 150, "--save-every", 1000, "--save-on-term"], "nodes": 2}
     job = workspace.start(**spec)
     job.wait_for_step(20)
@@ -30,7 +30,7 @@ def test_ctrl_c_saves_and_running_again_goes_on_from_there(workspace, torchrun_d
     saved_at = int(re.search(r"saved on request at (\d+)", job.output)[1])
     output = workspace.run(**spec).stdout
     assert steps(output)[0].step == saved_at + 1
-    assert digests(output) == [torchrun_digest(150)] * 2
+    assert digests(output) == [digest_under_torchrun(150)] * 2
 
 
 def test_a_save_that_sigterm_cuts_short_is_no_checkpoint(workspace):
@@ -177,7 +177,8 @@ for step in range(1, 61):
     if step % 10 == 0:
         saving and saving.result()
         state = {f"w{dist.get_rank()}": torch.full((4_000_000,), float(step))}
-        saving = dcp.async_save(state, checkpoint_id=f"{os.environ['MLT_CHECKPOINT_DIR']}/step-{step}", process_group=group)
+        folder = f"{os.environ['MLT_CHECKPOINT_DIR']}/step-{step}"
+        saving = dcp.async_save(state, checkpoint_id=folder, process_group=group)
 saving.result()
 dist.barrier()
 dist.destroy_process_group()
@@ -218,7 +219,8 @@ def test_training_goes_on_while_the_store_is_down_and_uploads_catch_up(workspace
     bucket = minio.new_bucket()
     script = """
 for i in $(seq 1000); do
-  echo $i >$MLT_CHECKPOINT_DIR/count; touch $MLT_CHECKPOINT_DIR/.mlt-commit; echo saved $i; sleep 0.1; [ ! -e stop ] || exit 0
+  echo $i >$MLT_CHECKPOINT_DIR/count; touch $MLT_CHECKPOINT_DIR/.mlt-commit
+  echo saved $i; sleep 0.1; [ ! -e stop ] || exit 0
 done
 """
     job = workspace.start(minio.variables, command=shell(script), checkpoints={"store": bucket, "keep": 1})

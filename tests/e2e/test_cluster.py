@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.harness.images import NO_LIBC, PYTHON_POD, WITH_LIBC
-from tests.harness.local import digests, shell
+from tests.harness.local import digest_under_torchrun, digests, shell
 from tests.harness.tools import MLT, manifest, run, wait_for
 
 SMALLEST = """
@@ -43,9 +43,9 @@ def test_the_smallest_manifest_puts_a_model_in_the_bucket(cluster, team, digits_
         assert row[:5] == ["example-training-job", "Succeeded", "1", "300", "0"]
 
 
-def test_ddp_across_two_nodes_through_mlts_own_commands(cluster, team, torchrun_digest):
+def test_ddp_across_two_nodes_through_mlts_own_commands(cluster, team):
     followed = team.submit_python("ddp", "regression.py", "--steps", 150, "--pause", 0, nodes=2, flags=["--follow"])
-    assert digests(followed.stdout) == [torchrun_digest(150)] * 2
+    assert digests(followed.stdout) == [digest_under_torchrun(150)] * 2
     assert len({pod["spec"]["nodeName"] for pod in team.pods("ddp").values()}) == 2
     assert team.mlt("wait", "ddp").returncode == 0
     assert re.search(r"Phase: +Succeeded\n(.*\n)*Progress: +step 150, loss", team.mlt("status", "ddp").stdout)

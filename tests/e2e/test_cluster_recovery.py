@@ -9,7 +9,7 @@ import time
 import pytest
 
 from tests.e2e.test_cluster import script_job
-from tests.harness.local import digests, steps
+from tests.harness.local import digest_under_torchrun, digests, steps
 from tests.harness.namespace import one_pod_a_node
 from tests.harness.tools import stop, wait_for
 
@@ -46,19 +46,19 @@ def uids(team):
     return {node: pod["metadata"]["uid"] for node, pod in team.pods("job").items()}
 
 
-def test_a_killed_worker_restarts_in_the_same_pods_from_its_peers_checkpoint(team_without_store, torchrun_digest):
+def test_a_killed_worker_restarts_in_the_same_pods_from_its_peers_checkpoint(team_without_store):
     team = team_without_store
     team.submit_python("job", "regression.py", "--steps", 150, "--pause", 0.04, nodes=2)
     team.wait("job", lambda status: "checkpoint" in status)
     before = uids(team)
-    os.kill(team.worker_pid("job", 1), signal.SIGKILL)
+    os.kill(team.worker_pid(1), signal.SIGKILL)
     status = team.wait("job", "Succeeded")
     assert (status["restarts"], status["lastFailure"]["rank"], uids(team)) == (1, 1, before)
-    assert digests(team.logs("job")) == [torchrun_digest(150)] * 2
+    assert digests(team.logs("job")) == [digest_under_torchrun(150)] * 2
     assert [step.step for step in steps(team.logs("job", "--rank=1"))].count(1) == 1
 
 
-def test_an_evicted_pod_saves_and_only_it_is_replaced(team, torchrun_digest):
+def test_an_evicted_pod_saves_and_only_it_is_replaced(team):
     options = ("--steps", 150, "--pause", 0.04, "--save-every", 1000, "--save-on-term", "--save-seconds", 1.5)
     team.submit_python("job", "regression.py", *options, nodes=2, recovery=NO_OWN_FAILURES)
     team.wait("job", lambda status: "progress" in status)
@@ -69,7 +69,7 @@ def test_an_evicted_pod_saves_and_only_it_is_replaced(team, torchrun_digest):
     assert (status["lastFailure"]["reason"], status["lastFailure"]["node"]) == ("Evicted", 0)
     assert uids(team)[0] != before[0] and uids(team)[1] == before[1]
     assert [step.step for step in steps(team.logs("job", "--rank=1"))] == list(range(1, 151))
-    assert digests(team.logs("job")) == [torchrun_digest(150)] * 2
+    assert digests(team.logs("job")) == [digest_under_torchrun(150)] * 2
     assert "[rank 0] saved on request" in team.logs("job", "--attempt=0")
 
 
@@ -81,7 +81,7 @@ def test_a_node_that_is_cut_off_is_replaced_and_its_worker_cannot_come_back(clus
         start_counter(team)
     finally:
         cluster.kubectl("uncordon", "node1")
-    name, old_worker = team.pods("job")[0]["spec"]["nodeName"], team.worker_pid("job", 0)
+    name, old_worker = team.pods("job")[0]["spec"]["nodeName"], team.worker_pid(0)
     cluster.nodes[name].set_connected(False)
     try:
         status = team.wait("job", lambda status: status["attempt"] == 1)
@@ -98,7 +98,7 @@ def test_a_node_that_is_cut_off_is_replaced_and_its_worker_cannot_come_back(clus
 
 def test_losing_the_operator_and_the_api_server_restarts_nothing(cluster, team):
     start_counter(team)
-    worker = team.worker_pid("job", 0)
+    worker = team.worker_pid(0)
     stop(cluster.servers["kube-apiserver"])
     try:
         wait_for(lambda: not cluster.operator_pids(), "the operator to give up its lease")
@@ -106,13 +106,13 @@ def test_losing_the_operator_and_the_api_server_restarts_nothing(cluster, team):
         cluster.start_api_server()
     step = team.status("job")["checkpoint"]["step"]
     status = team.wait("job", lambda status: status["checkpoint"]["step"] > step + 40 and status["nodes"] == "2/2")
-    assert (status["attempt"], team.worker_pid("job", 0)) == (0, worker)
+    assert (status["attempt"], team.worker_pid(0)) == (0, worker)
 
 
 def test_a_killed_agent_comes_back_in_its_pod(team):
     start_counter(team, recovery={"maxRestarts": 1})
     before = uids(team)
-    team.kill_agent("job", 0)
+    team.kill_agent(0)
     assert resumed_from(team, 1) >= 3
     assert (team.status("job")["lastFailure"]["exitCode"], uids(team)) == (137, before)
 

@@ -8,22 +8,16 @@ import time
 
 import pytest
 
-from tests.harness.local import digests, shell, steps
-from tests.harness.tools import descendants, is_alive, process_file, wait_for
+from tests.harness.local import digest_under_torchrun, digests, shell, steps
+from tests.harness.tools import descendants, is_alive, wait_until_parked
 
 
 def parked(job, count):
-    """Wait until the job has so many Python processes blocked in the hook."""
-
-    def find():
-        found = [pid for pid in descendants(job.process.pid) if "unix_stream" in process_file(pid, "wchan")]
-        return found if len(found) == count else None
-
-    return wait_for(find, "the successors to park")
+    return wait_until_parked(lambda: job.family, count)
 
 
 @pytest.mark.parametrize("layout", ["rename", "in-place", "folders", "shards"])
-def test_kills_in_the_middle_of_saves_change_nothing(workspace, torchrun_digest, layout):
+def test_kills_in_the_middle_of_saves_change_nothing(workspace, layout):
     command = ["python", "regression.py", "--steps", 150, "--pause", 0.005, "--layout", layout, "--save-seconds", 0.06]
     job = workspace.start(command=command, nodes=2)
     for rank, step in ((0, 40), (1, 100)):
@@ -31,7 +25,7 @@ def test_kills_in_the_middle_of_saves_change_nothing(workspace, torchrun_digest,
         time.sleep(0.02)
         os.kill(victim.pid, signal.SIGKILL)
     assert job.finish() == 0
-    assert digests(job.output) == [torchrun_digest(150)] * 2
+    assert digests(job.output) == [digest_under_torchrun(150)] * 2
     assert job.output.count("Restarting") == job.output.count("Resuming from") == 2
 
 
@@ -120,7 +114,7 @@ def test_a_new_checkpoint_earns_the_restarts_back(workspace):
     assert workspace.run(command=shell(script), recovery={"maxRestarts": 1}).stderr.count("Restarting") == 4
 
 
-def test_a_frozen_rank_is_found_and_its_stack_recorded(workspace, torchrun_digest):
+def test_a_frozen_rank_is_found_and_its_stack_recorded(workspace):
     job = workspace.start(command=["python", "regression.py", "--steps", 150], nodes=2, recovery={"hangTimeout": "5s"})
     victim = job.wait_for_step(30, rank=1)
     os.kill(victim.pid, signal.SIGSTOP)
@@ -129,7 +123,7 @@ def test_a_frozen_rank_is_found_and_its_stack_recorded(workspace, torchrun_diges
     assert all(
         re.search(rf'\[rank {rank}\] +File ".*regression.py", line \d+ in <module>', job.output) for rank in (0, 1)
     )
-    assert digests(job.output) == [torchrun_digest(150)] * 2
+    assert digests(job.output) == [digest_under_torchrun(150)] * 2
     assert not is_alive(victim.pid)
 
 

@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from tests.harness.local import digests, shell
-from tests.harness.tools import MLT, descendants, is_alive, resident_megabytes, run, wait_for
+from tests.harness.local import digest_under_torchrun, digests, shell
+from tests.harness.tools import MLT, ROOT, descendants, is_alive, resident_megabytes, run, wait_for
 
 NO_RESTARTS = {"maxRestarts": 0}
 PRINT_ENVIRONMENT = "import json, os, sys; print(json.dumps({**os.environ, 'argv': sys.argv[1:], 'cwd': os.getcwd()}))"
@@ -21,15 +21,15 @@ def printed_json(output):
 
 
 @pytest.mark.parametrize("shape", [{"processesPerNode": 2}, {"nodes": 2}], ids=["1x2", "2x1"])
-def test_ddp_ends_with_the_digest_of_torchrun(workspace, torchrun_digest, shape):
+def test_ddp_ends_with_the_digest_of_torchrun(workspace, shape):
     output = workspace.run(command=["python", "regression.py", "--steps", 150, "--pause", 0], **shape).stdout
-    assert digests(output) == [torchrun_digest(150)] * 2
-    assert all(re.match(r"\[rank (\d)\] rank=\1 ", line) for line in output.splitlines())
+    assert digests(output) == [digest_under_torchrun(150)] * 2
+    assert len(re.findall(r"^\[rank (\d)\] rank=\1 .* loss=[\d.]+$", output, re.MULTILINE)) == 300
 
 
-def test_torchrun_as_the_command_is_started_once_a_node(workspace, torchrun_digest):
+def test_torchrun_as_the_command_is_started_once_a_node(workspace):
     command = ["torchrun", "regression.py", "--steps", 150, "--pause", 0]
-    assert digests(workspace.run(command=command, processesPerNode=2).stdout) == [torchrun_digest(150)] * 2
+    assert digests(workspace.run(command=command, processesPerNode=2).stdout) == [digest_under_torchrun(150)] * 2
 
 
 def test_workers_get_the_variables_of_torchrun(workspace):
@@ -53,7 +53,8 @@ metadata: {name: 010}
 spec:
   command: [python, show.py, $(rate), $(id), $(version), $(answer), $(big), $(layers), 1.50, no, '; rm $HOME `x`',
             $$(rate), $(whoami), --resume=$(resumeFrom), --from, $(resumeFrom), last]
-  hyperparameters: {rate: 1e-4, id: 010, version: 1.10, answer: no, big: 123456789012345678901234, layers: [[1, 2.0], []]}
+  hyperparameters: {rate: 1e-4, id: 010, version: 1.10, answer: no, big: 123456789012345678901234,
+                    layers: [[1, 2.0], []]}
   env: {THREADS: 010, FLAG: true, EMPTY: , MIXED: v$(version)}
 """)
     seen = printed_json(run(MLT, "run", workspace.manifest).stdout)[0]
@@ -192,3 +193,9 @@ def test_the_agent_does_not_grow_with_its_workers_output(workspace):
     wait_for(lambda: job.log.stat().st_size > 300_000_000, "the output")
     assert resident_megabytes(agent) < 30
     job.log.unlink()
+
+
+def test_the_example_script_trains(tmp_path):
+    done = run(MLT, "run", ROOT / "examples/own-script/job.yaml", "--state-dir", tmp_path)
+    assert float(re.search(r"step=500/500 loss=(\S+)", done.stdout)[1]) < 1e-6
+    assert (tmp_path / "output/model.pt").exists()

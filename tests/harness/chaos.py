@@ -49,11 +49,11 @@ class Chaos:
         self.strike(self.random.choices(list(FAULTS), list(FAULTS.values()))[0])
 
     def kill_worker(self):
-        if pid := self.team.worker_pid(JOB, self.random.randrange(2)):
+        if pid := self.team.worker_pid(self.random.randrange(2)):
             os.kill(pid, signal.SIGKILL)
 
     def kill_agent(self):
-        self.team.kill_agent(JOB, self.random.randrange(2))
+        self.team.kill_agent(self.random.randrange(2))
 
     def kill_pod(self):
         pod = self.random.choice(list(self.team.pods(JOB).values()))["metadata"]["name"]
@@ -78,7 +78,7 @@ class Chaos:
         time.sleep(self.random.uniform(0.2, 2))
 
     def choose_victim(self):
-        self.victim = self.team.worker_pid(JOB, self.random.randrange(2))
+        self.victim = self.team.worker_pid(self.random.randrange(2))
 
     def kill_operator(self):
         self.choose_victim()

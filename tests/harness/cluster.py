@@ -149,15 +149,13 @@ class Cluster:
         (self.folder / "Corefile").write_text(f". {{\n bind {HUB}\n kubernetes {zones}\n}}\n")
         self.serve("coredns", "-conf", self.folder / "Corefile")
 
-    def wait_until_ready(self, name):
-        def is_ready():
-            node = self.get("node", name)
-            conditions = node["status"].get("conditions", []) if node else []
-            return any(c["type"] == "Ready" and c["status"] == "True" for c in conditions) and not node["spec"].get(
-                "taints"
-            )
+    def is_ready(self, name):
+        node = self.get("node", name) or {"status": {}}
+        ready = any(c["type"] == "Ready" and c["status"] == "True" for c in node["status"].get("conditions", []))
+        return ready and not node["spec"].get("taints")
 
-        wait_for(is_ready, f"{name} to be ready", pause=0.2)
+    def wait_until_ready(self, name):
+        wait_for(lambda: self.is_ready(name), f"{name} to be ready", pause=0.2)
 
     def kubectl(self, *arguments, **options):
         return run("kubectl", "--cache-dir", self.folder / "cache", *arguments, **options)

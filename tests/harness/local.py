@@ -1,13 +1,16 @@
 """`mlt run` in a folder, in the foreground or beside the test."""
 
+import contextlib
+import functools
 import json
 import os
 import re
+import signal
 import subprocess
 import time
 from typing import NamedTuple
 
-from tests.harness.tools import MLT, descendants, manifest, run, wait_for
+from tests.harness.tools import MLT, WORKLOADS, descendants, manifest, run, wait_for
 
 
 class Step(NamedTuple):
@@ -24,6 +27,14 @@ def steps(output):
 
 def digests(output):
     return re.findall(r"digest=([0-9a-f]{16})", output)
+
+
+@functools.cache
+def digest_under_torchrun(last_step):
+    """What regression.py ends with on two ranks, undisturbed and without mlt."""
+    script = (WORKLOADS / "regression.py", "--steps", last_step, "--pause", 0, "--save-every", 10**9)
+    (digest,) = set(digests(run("torchrun", "--nproc-per-node=2", *script, env={"GLOO_SOCKET_IFNAME": "lo"}).stdout))
+    return digest
 
 
 class Background:
@@ -46,6 +57,10 @@ class Background:
     @property
     def output(self):
         return self.log.read_text(errors="replace")
+
+    @property
+    def family(self):
+        return descendants(self.process.pid)
 
     def wait_for(self, find, timeout=60, pause=0.02):
         """Wait until `find`, a function of the output or a piece of text in it, turns something up."""
@@ -75,8 +90,9 @@ class Background:
 
     def kill(self):
         if self.process.poll() is None:
-            for pid in [self.process.pid, *descendants(self.process.pid)]:
-                run("kill", "-KILL", pid, check=False)
+            for pid in [self.process.pid, *self.family]:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
         self.process.wait()
 
 

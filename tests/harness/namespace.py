@@ -72,7 +72,8 @@ class Namespace:
         return wait_for(probe, lambda: self.describe(name), timeout, pause=0.1)
 
     def describe(self, name):
-        return f"{json.dumps(self.status(name), indent=1)}\n{self.kubectl('get', 'pods', '-owide').stdout}{self.logs(name)[-3000:]}"
+        pods = self.kubectl("get", "pods", "-owide").stdout
+        return f"{json.dumps(self.status(name))}\n{pods}{self.logs(name)[-1500:]}"
 
     def logs(self, name, *flags):
         return self.mlt("logs", name, *flags, check=False).stdout
@@ -83,18 +84,17 @@ class Namespace:
         pods = [pod for pod in (found or {}).get("items", []) if "deletionTimestamp" not in pod["metadata"]]
         return {int(pod["metadata"]["labels"]["mlt.dev/node"]): pod for pod in pods}
 
-    def worker_pid(self, name, rank):
-        """The process that runs as this rank now, as opposed to its parked successor."""
-        uid = json.loads(self.mlt("status", name, "--output=json").stdout)["metadata"]["uid"]
+    def worker_pid(self, rank):
+        """The process that runs as this rank now in this namespace, as opposed to its parked successor."""
 
         def is_rank(pid):
-            variables = process_file(pid, "environ").split("\0")
-            return f"RANK={rank}" in variables and f"TORCHELASTIC_RUN_ID={uid}" in variables
+            in_namespace = process_file(pid, "root/var/run/secrets/kubernetes.io/serviceaccount/namespace") == self.name
+            return in_namespace and f"RANK={rank}" in process_file(pid, "environ").split("\0")
 
         return min(self.cluster.find_processes(is_rank), key=start_time, default=None)
 
-    def kill_agent(self, name, rank):
-        if worker := self.worker_pid(name, rank):
+    def kill_agent(self, rank):
+        if worker := self.worker_pid(rank):
             os.kill(int(process_file(worker, "stat").rpartition(")")[2].split()[1]), signal.SIGKILL)
 
     def delete(self):

@@ -101,3 +101,17 @@ def resident_megabytes(pid):
 
 def manifest(name, **spec):
     return {"apiVersion": "mlt.dev/v1alpha1", "kind": "MLTraining", "metadata": {"name": name}, "spec": spec}
+
+
+def wait_until_parked(list_processes, count):
+    """Return the successors among these processes, once so many are blocked on the hook's socket."""
+
+    def find():
+        found = [
+            pid
+            for pid in list_processes()
+            if "unix_stream" in process_file(pid, "wchan") and "python" in process_file(pid, "comm")
+        ]
+        return found if len(found) == count else None
+
+    return wait_for(find, "the successors to park", pause=0.2)

@@ -1,0 +1,1 @@
+"""Measures mlt beside its peers in one run. docs/benchmarks.md gives the method."""
