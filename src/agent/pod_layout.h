@@ -2,6 +2,7 @@
 #pragma once
 
 #define POD_BUNDLE "/mlt/bin"
+#define POD_PROGRAM "/mlt/bin/mlt"
 #define POD_WORK "/mlt/work"
 #define POD_KEEP "/mlt/keep"
 #define POD_TOKEN_FOLDER "/mlt/token"

@@ -40,7 +40,8 @@ static bool add_files(const char *root, const char *below, GHashTable *files, GE
     g_autofree char *folder = g_build_filename(root, below, NULL);
     g_autoptr(GString) listing = run_git(folder, WORDS("git", LIST_FILES), error);
     if (!*error && (!listing || !listing->len || text_equal(listing->str, "./"))) {
-        g_autoptr(GString) useless = listing;
+        if (listing)
+            g_string_free(listing, true);
         listing = list_by_itself(folder, error);
     }
     if (!listing)

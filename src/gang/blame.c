@@ -116,13 +116,15 @@ static bool is_hung(const Gang *gang) {
 }
 
 static void watch_live_attempt(Gang *gang) {
-    bool leaving = false, finished = true;
+    bool leaving = false, whole = true, finished = true;
     EACH_NODE (node, gang) {
         leaving |= node->connected && node->report.leaving;
-        finished &= node_is_current(gang, node) && node_is_member(gang, node) && node->report.stage == STAGE_FINISHED;
+        whole &= node_is_current(gang, node) && node_is_member(gang, node) && !node->report.failure;
+        finished &= whole && node->report.stage == STAGE_FINISHED;
     }
     g_autoptr(Failure) failure = finished ? NULL : first_failure(gang);
-    if (failure && leaving && failure->secondary) {
+    /* Word of an eviction may come from the operator before the agent has its signal. */
+    if (failure && ((leaving && failure->secondary) || (whole && failure->fault == FAULT_CLUSTER))) {
         accept_failure(gang, failure, ACTION_TERMINATE);
     } else if (failure && !(failure->secondary && cause_may_follow(gang))) {
         accept_failure(gang, failure, ACTION_KILL);

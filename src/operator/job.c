@@ -89,7 +89,6 @@ Job *job_new(Operator *op, const json_t *object) {
         .digest = g_strdup(json_text_at(object, "status.specDigest")),
         .agent_image = g_strdup(json_text_or(object, "status.agentImage", op->options->agent_image)),
         .status = json_deep_copy(json_at(object, "status")),
-        .deleting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .timer = timer_new(op->loop, wake_gang, job),
         .write_timer = timer_new(op->loop, writer_write, job),
     };
@@ -104,7 +103,6 @@ void job_free(Job *job) {
     trigger_free(job->write_timer);
     job_spec_free(job->spec);
     places_clear(&job->places);
-    g_hash_table_unref(job->deleting);
     json_decref(job->status);
     json_decref(job->next_status);
     json_decref(job->writing);
@@ -263,8 +261,9 @@ Admission job_admit(Job *job, const PodView *pod, Channel *channel) {
     Seat *seat = &job->seats[pod->node];
     bool seated = text_equal(seat->pod_uid, pod->uid);
     /* A pod that is being replaced keeps its seat until it has saved, and never takes one from its successor. */
-    if ((seated && seat->vacated) || (!seated && seat->pod_uid && pod->terminating))
-        return pod->terminating || g_hash_table_contains(job->deleting, pod->uid) ? DISMISSED : BUSY;
+    bool on_its_way_out = pod->terminating || pod->deletion.at;
+    if (on_its_way_out && (seated ? seat->vacated : seat->pod_uid != NULL))
+        return DISMISSED;
     if (!seated && host_is_attached(job->host, pod->node))
         return BUSY;
     text_take(&seat->pod_uid, g_strdup(pod->uid));

@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-/* By then Kubernetes has noticed a dead machine itself, or the machine is back. */
-#define AVOID_FOR MINUTES(2)
 #define PULL_PATIENCE MINUTES(2)
 #define SIDECAR_PATIENCE SECONDS(10)
 #define AGENT_PATIENCE MINUTES(30)
@@ -46,6 +44,11 @@ static bool plan_pod(Plan *plan, const PlanInput *input, const PodView *pod) {
         add(plan, STEP_DELETE_NOW, pod->node, pod);
         return false;
     }
+    /* Asked again until it shows, and never taken back: its replacement may exist already. */
+    if (pod->deletion.at && (pod->deletion.at_once || !pod->terminating)) {
+        add(plan, pod->deletion.at_once ? STEP_DELETE_NOW : STEP_DELETE, pod->node, pod);
+        return false;
+    }
     bool outdated = pod->node >= input->nodes || (input->digest && !text_equal(pod->digest, input->digest));
     if (input->want == WANT_ENDED && !outdated) {
         plan_after_the_end(plan, input, pod);
@@ -83,8 +86,8 @@ Plan plan_pods(const PlanInput *input) {
             continue;
         const SeatView *seat = &input->seats[pod->node];
         bool seated = text_equal(seat->pod_uid, pod->uid);
-        has_agent[pod->node] |=
-            !pod->agent_done && !is_lost(input, pod) && (seated || (!seat->pod_uid && pod->agent_started));
+        /* Also a pod that does not show as started: its status may be older than its agent. */
+        has_agent[pod->node] |= !pod->agent_done && !is_lost(input, pod) && (seated || !seat->pod_uid);
         if (!serves)
             continue;
         const PodView *twin = serving[pod->node];

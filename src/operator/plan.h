@@ -3,6 +3,9 @@
 
 #include "operator/pod_view.h"
 
+/* By then Kubernetes has noticed a dead machine itself, or the machine is back. */
+#define AVOID_FOR MINUTES(2)
+
 typedef enum {
     WANT_PODS,    /* one for each node */
     WANT_NO_MORE, /* keep those there are: the job is winding down */

@@ -138,7 +138,7 @@ static json_t *agent_command(const PodRequest *request) {
     g_autofree char *path = volume ? mount_path(volume) : NULL,
                     *work = volume ? g_build_filename(path, "mlt", NULL) : g_strdup(POD_WORK);
     return json_from_strv(
-        WORDS(POD_BUNDLE "/mlt", "agent", "--work", work, request->places->fallback_claim ? "--keep" : NULL, POD_KEEP));
+        WORDS(POD_PROGRAM, "agent", "--work", work, request->places->fallback_claim ? "--keep" : NULL, POD_KEEP));
 }
 
 /* What mlt depends on, which a pod template cannot take away. */

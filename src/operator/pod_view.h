@@ -4,6 +4,12 @@
 #include "base/clock.h"
 #include "gang/failure.h"
 
+/* What the operator has asked of the API server, which the pod itself may not show yet. */
+typedef struct {
+    Millis at; /* 0 if it has not asked */
+    bool at_once;
+} Deletion;
+
 typedef struct {
     char *uid, *name, *namespace, *job_uid, *digest;
     char *machine; /* the Kubernetes node; NULL until it is scheduled */
@@ -19,6 +25,8 @@ typedef struct {
     bool pull_is_hopeless;
     Failure *failure;
     char *failure_id; /* tells this failure from the pod's earlier ones */
+
+    Deletion deletion;
 } PodView;
 
 /* NULL for a pod that no MLTraining controls. */

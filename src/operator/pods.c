@@ -25,10 +25,8 @@ void pods_on_delete(void *data, const char *uid, G_GNUC_UNUSED json_t *pod) {
     if (!view)
         return;
     Job *job = owner_of(op, view);
-    if (job) {
-        g_hash_table_remove(job->deleting, uid);
+    if (job)
         job_wake(job);
-    }
     g_autofree char *key = owner_key(view->namespace, view->job_uid);
     GPtrArray *siblings = g_hash_table_lookup(op->pods_by_job, key);
     g_ptr_array_remove(siblings, view);
@@ -65,6 +63,7 @@ void pods_on_change(void *data, json_t *pod) {
         /* In place, so that the lists that point to it stay right. */
         PodView old = *before;
         *before = *view;
+        before->deletion = old.deletion;
         *view = old;
         pod_view_free(view);
         return;

@@ -34,7 +34,7 @@ typedef struct {
     char checked_pod_uid[40]; /* whose machine is being looked at */
     json_t *to_create;        /* its claims, then its pod */
     char *avoided_machine;
-    Millis next_machine_check;
+    Millis avoid_until, next_machine_check;
 } Seat;
 
 struct Job {
@@ -56,7 +56,6 @@ struct Job {
     Want want;
     Millis wanted_since;
     char *create_problem;
-    GHashTable *deleting; /* pod UID -> when it was last asked for */
     Trigger *timer;
 
     json_t *status; /* as last stored */

@@ -46,10 +46,8 @@ static void on_created(void *data, const KubeReply *reply) {
         return;
     }
     json_take(&seat->to_create, NULL);
-    if (!reply->error) {
+    if (!reply->error)
         g_clear_pointer(&job->create_problem, g_free);
-        g_clear_pointer(&seat->avoided_machine, g_free);
-    }
     /* After a lost reply the same name is tried again, so a pod is never made twice. */
     if (exists)
         seat->create_at = clock_now() + (reply->error ? SECONDS(1) : TIME_TO_SEE_POD);
@@ -75,6 +73,8 @@ static void create_pod(Job *job, int node) {
         timer_within(job->timer, seat->create_at - clock_now());
         return;
     }
+    if (clock_now() >= seat->avoid_until)
+        g_clear_pointer(&seat->avoided_machine, g_free);
     const Operator *op = job->op;
     PodRequest request = {
         job->spec,        job->namespace, job->name,       job->uid, job->pod_digest,       &job->places,
@@ -86,11 +86,11 @@ static void create_pod(Job *job, int node) {
 }
 
 static void delete_pod(Job *job, const PodView *pod, bool at_once) {
-    const Millis *asked = g_hash_table_lookup(job->deleting, pod->uid), now = clock_now();
+    Deletion *asked = &((PodView *)g_hash_table_lookup(job->op->pods, pod->uid))->deletion;
     timer_within(job->timer, REPEAT_DELETE_AFTER);
-    if (asked && now - *asked < REPEAT_DELETE_AFTER)
+    if (clock_now() - asked->at < REPEAT_DELETE_AFTER && asked->at_once == at_once)
         return;
-    g_hash_table_insert(job->deleting, g_strdup(pod->uid), g_memdup2(&now, sizeof now));
+    *asked = (Deletion){clock_now(), at_once};
     g_autofree char *path = kube_path("v1", "Pod", job->namespace, pod->name);
     g_autoptr(json_t) options = json_pack("{s:{s:s}, s:o*}", "preconditions", "uid", pod->uid, "gracePeriodSeconds",
                                           at_once ? json_integer(0) : NULL);
@@ -133,6 +133,7 @@ void steps_take(Job *job, const Plan *plan) {
         case STEP_AVOID:
             log_line("%s/%s: pod %s on %s is lost", job->namespace, job->name, step->pod->name, step->pod->machine);
             text_take(&job->seats[step->node].avoided_machine, g_strdup(step->pod->machine));
+            job->seats[step->node].avoid_until = clock_now() + AVOID_FOR;
             break;
         case STEP_VACATE:
             vacate(job, step->node);

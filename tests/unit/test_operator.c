@@ -108,7 +108,8 @@ TEST(pods_are_planned_from_state) {
     assert_plan(WANT_PODS, seated, &(PodView){"a", .terminating = true, .agent_started = true}, 1, "create");
     assert_plan(WANT_PODS, (SeatView){"a", .lost = true}, &running, 1, "avoid:a force:a vacate create");
     assert_plan(WANT_PODS, seated, (PodView[]){{"b"}, running}, 2, "delete:b");
-    assert_plan(WANT_PODS, (SeatView){0}, &(PodView){"a", .avoids_a_machine = true}, 1, "delete:a vacate create");
+    assert_plan(WANT_PODS, (SeatView){0}, &(PodView){"a", .avoids_a_machine = true}, 1, "delete:a create");
+    assert_plan(WANT_PODS, seated, (PodView[]){{"a", .deletion = {1, true}}, {"b"}}, 2, "force:a");
     assert_plan(WANT_NONE, seated, &running, 1, "delete:a");
     assert_plan(WANT_ENDED, seated, &(PodView){"a", .over = true, .agent_done = true}, 1, "vacate");
     assert_plan(WANT_ENDED, seated, &(PodView){"a", .agent_done = true}, 1, "force:a vacate");
