@@ -22,7 +22,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-  glib-2.0>=2.74 jansson>=2.14 yaml-0.1 libevent libevent_openssl libcurl>=7.87 openssl>=3 expat libzstd libxxhash)
+  glib-2.0>=2.74 jansson>=2.14 yaml-0.1 libevent libevent_openssl libcurl>=7.87 openssl>=3 expat libzstd libxxhash libisal)
 
 include(cmake/embed.cmake)
 file(GLOB_RECURSE embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS

@@ -36,7 +36,7 @@ format:
 	@$(PYTHON)/ruff format -q
 
 bench: image
-	@scripts/deps python cluster
+	@scripts/deps python cluster peers
 	$(PYTHON)/python -m bench $(BENCH)
 
 clean:

@@ -4,12 +4,17 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import cluster, local
+from bench import cluster, local, transfers
 from bench.report import Settings
 from tests.harness.cluster import Cluster, enter_private_network, why_no_cluster
 from tests.harness.tools import WORKLOADS, isolate_environment
 
-ON_THIS_MACHINE = {"start": local.start, "recovery": local.recovery, "overhead": local.overhead}
+ON_THIS_MACHINE = {
+    "start": local.start,
+    "recovery": local.recovery,
+    "overhead": local.overhead,
+    "transfers": transfers.transfers,
+}
 ON_THE_CLUSTER = {
     "cluster-start": cluster.start,
     "memory": cluster.memory,

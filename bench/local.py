@@ -12,8 +12,7 @@ from functools import partial
 
 from bench.report import Samples, Settings, report, take_turns
 from tests.harness.local import Background, steps
-from tests.harness.minio import free_port
-from tests.harness.tools import MLT, manifest, wait_until_parked
+from tests.harness.tools import MLT, free_port, manifest, wait_until_parked
 
 FOR_EVER = ("--steps", "100000000")
 TWO_PROCESSES = 'for rank in 0 1; do RANK=$rank python "$@" & done; wait'

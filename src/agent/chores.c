@@ -85,7 +85,8 @@ static json_t *publish(const json_t *task, void *context, Meter *meter, GError *
     /* What cannot be pruned now is tried again after the next checkpoint. */
     PruneRule rule = {json_at(task, "keep"), json_text_at(task, "welcome.uid"), json_at(task, "also"),
                       json_int_or(task, "after", 0), checkpoint_id_sequence(id)};
-    archive_prune(store, &rule, NULL);
+    g_autoptr(GError) not_pruned = NULL;
+    archive_prune(store, &rule, &not_pruned);
     return json_true();
 }
 
@@ -101,19 +102,21 @@ static json_t *tidy(const json_t *task, void *context, Meter *meter, GError **er
 static json_t *deliver(const json_t *task, void *context, Meter *meter, GError **error) {
     const Site *site = context;
     const char *place = json_text_at(task, "welcome.output");
-    g_autoptr(StoreFiles) files = tree_list_local(site->output_folder, error);
+    g_autoptr(StoreFiles) files = tree_list_local(site->output_folder, "", error);
     if (files && (!files->len || (!place && json_true_at(task, "welcome.keepsOutput"))))
         return json_true();
     if (files && !place)
         FAIL(error, ERROR_TRANSIENT,
              "MLT_OUTPUT_DIR has files and the job has no place for them; give the namespace a store");
+    g_autoptr(StoreFiles) placed = store_files_new();
     for (guint i = 0; files && i < files->len; i++) {
-        StoreFile *file = files->pdata[i];
-        if (json_object_get(json_at(task, "displaced"), file->key))
-            text_take(&file->key, g_strdup_printf("node-%d/%s", site->cache.node, file->key));
+        StoreFile file = *(StoreFile *)files->pdata[i];
+        g_autofree char *aside = g_strdup_printf("node-%d/%s", site->cache.node, file.key);
+        file.key = json_object_get(json_at(task, "displaced"), file.key) ? aside : file.key;
+        store_files_add(placed, &file);
     }
     g_autoptr(Store) store = files && place ? open_patiently(site, task, place, meter, error) : NULL;
-    return done_if((store && store_upload(store, files, error)) || error_mark(error, ERROR_TRANSIENT));
+    return done_if((store && store_upload(store, &(Batch){placed}, error)) || error_mark(error, ERROR_TRANSIENT));
 }
 
 static json_t *probe(const json_t *task, G_GNUC_UNUSED void *context, G_GNUC_UNUSED Meter *meter, GError **error) {

@@ -6,24 +6,14 @@
 #include <unistd.h>
 
 #include "agent/state.h"
-#include "base/files.h"
-#include "base/text.h"
 #include "checkpoint/layout.h"
 #include "store/tree.h"
 
 #define FLUSH_EVERY SECONDS(30)
 
-static bool upload_below(Store *store, const char *prefix, StoreFiles *files, GError **error) {
-    for (guint i = 0; i < files->len; i++) {
-        StoreFile *file = files->pdata[i];
-        text_take(&file->key, g_build_filename(prefix, file->key, NULL));
-    }
-    return store_upload(store, files, error);
-}
-
 static bool move_folder(Store *store, const char *folder, const char *prefix, GError **error) {
-    g_autoptr(StoreFiles) files = tree_list_local(folder, error);
-    if (!files || !upload_below(store, prefix, files, error))
+    g_autoptr(StoreFiles) files = tree_list_local(folder, prefix, error);
+    if (!files || !store_upload(store, &(Batch){files}, error))
         return false;
     for (guint i = 0; i < files->len; i++)
         unlink(((StoreFile *)files->pdata[i])->path);
@@ -33,18 +23,18 @@ static bool move_folder(Store *store, const char *folder, const char *prefix, GE
 /* Returns path to time, for the log files as they are now stored. */
 static json_t *sync_log_files(Store *store, const Site *site, const char *prefix, const json_t *synced,
                               GError **error) {
-    g_autoptr(StoreFiles) files = tree_list_local(site->cache.workers_folder, error);
+    g_autoptr(StoreFiles) files = tree_list_local(site->cache.workers_folder, prefix, error);
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
     g_autoptr(json_t) times = json_object();
     for (guint i = 0; files && i < files->len; i++) {
         StoreFile *file = files->pdata[i];
-        if (layout_role(file->key, site->cache.ignore) != FILE_LOG)
+        if (layout_role(file->key + strlen(prefix), site->cache.ignore) != FILE_LOG)
             continue;
         json_object_set_new(times, file->key, json_integer(file->modified));
         if (json_integer_value(json_object_get(synced, file->key)) != file->modified)
             g_ptr_array_add(changed, file);
     }
-    return files && upload_below(store, prefix, changed, error) ? g_steal_pointer(&times) : NULL;
+    return files && store_upload(store, &(Batch){changed}, error) ? g_steal_pointer(&times) : NULL;
 }
 
 static json_t *send_logs(const json_t *arguments, void *context, Meter *meter, GError **error) {
@@ -52,9 +42,9 @@ static json_t *send_logs(const json_t *arguments, void *context, Meter *meter, G
     const char *home = json_text_at(arguments, "welcome.home"), *uid = json_text_at(arguments, "welcome.uid");
     StoreAccess access = access_to(site, json_at(arguments, "welcome"), home, meter);
     g_autoptr(Store) store = store_open(home, &access, error);
-    g_autofree char *logs = g_strconcat("logs/", uid, NULL),
-                    *files = g_strdup_printf("files/%s/node-%d", uid, site->cache.node);
-    g_autofree char *output = g_strdup_printf("unfinished-output/%s/node-%d", uid, site->cache.node);
+    g_autofree char *logs = g_strconcat("logs/", uid, "/", NULL),
+                    *files = g_strdup_printf("files/%s/node-%d/", uid, site->cache.node);
+    g_autofree char *output = g_strdup_printf("unfinished-output/%s/node-%d/", uid, site->cache.node);
     if (!store || !move_folder(store, site->log_spool, logs, error) ||
         (json_true_at(arguments, "unfinished") && !move_folder(store, site->output_folder, output, error)))
         return NULL;

@@ -77,26 +77,10 @@ int peers_serve(const char *cache_folder, const char *key, bool loopback_only, G
     return socket_port(fd);
 }
 
-typedef struct {
-    bool done, reached;
-} Probe;
-
-static void on_probe_reply(void *data, const HttpResponse *response) {
-    *(Probe *)data = (Probe){true, response->status == HTTP_OK};
-}
-
-static void on_probe_timeout(void *data) {
-    *(Probe *)data = (Probe){true, false};
-}
-
 bool peers_reach(const char *url, const char *key, Millis patience, GError **error) {
-    g_autoptr(Loop) loop = loop_new();
-    g_autoptr(Http) http = http_new(loop);
-    Probe probe = {0};
-    g_autoptr(Trigger) timeout = timer_new(loop, on_probe_timeout, &probe);
+    g_autoptr(HttpSession) session = http_session_new(NULL);
     g_autofree char *header = g_strconcat("Authorization: ", key, NULL);
-    timer_reset(timeout, patience);
-    http_send(http, &(HttpRequest){.url = url, .headers = WORDS(header), .route.proxy = ""}, on_probe_reply, &probe);
-    loop_run_until(loop, &probe.done);
-    return probe.reached || FAIL(error, ERROR_FAILED, "%s does not answer", url);
+    HttpRequest request = {.url = url, .headers = WORDS(header), .route.proxy = "", .time_limit = patience};
+    return http_session_send(session, &request, NULL)->status == HTTP_OK ||
+           FAIL(error, ERROR_FAILED, "%s does not answer", url);
 }

@@ -82,18 +82,13 @@ char *prepare_activity(const Agent *agent) {
         return NULL;
     if (!preparation->staging)
         return g_strdup("running setup");
-    const Meter *meter = background_meter(preparation->staging);
     const GError *trouble = background_error(preparation->staging);
-    int64_t done = meter->done_bytes, total = meter->total_bytes;
-    if (done <= 0)
-        return trouble ? g_strdup_printf("staging its data, and still trying: %s", trouble->message)
-                       : g_strdup("staging its data");
-    double bytes_per_milli = (double)done / (double)(clock_now() - preparation->staging_since + 1);
-    g_autofree char *so_far = g_format_size((guint64)done), *all = g_format_size((guint64)total),
-                    *rate = g_format_size((guint64)(bytes_per_milli * 1000));
-    g_autofree char *left = duration_format((Millis)((double)(total - done) / bytes_per_milli));
-    return done > total ? g_strdup_printf("staging its data: %s at %s/s", so_far, rate)
-                        : g_strdup_printf("staging its data: %s of %s at %s/s, %s left", so_far, all, rate, left);
+    g_autofree char *progress =
+        meter_describe(background_meter(preparation->staging), clock_now() - preparation->staging_since);
+    if (progress)
+        return g_strconcat("staging its data: ", progress, NULL);
+    return trouble ? g_strconcat("staging its data, and still trying: ", trouble->message, NULL)
+                   : g_strdup("staging its data");
 }
 
 void prepare_clear(Agent *agent) {

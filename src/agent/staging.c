@@ -63,7 +63,7 @@ static bool stage_code(const Staging *staging, json_t *staged, GError **error) {
     if (!folder)
         return !place;
     json_put(staged, "workingFolder", json_text(folder));
-    if (place_kind(place) == PLACE_S3 || place_kind(place) == PLACE_CONFIG_MAP) {
+    if (place_is_bucket(place_kind(place)) || place_kind(place) == PLACE_CONFIG_MAP) {
         g_auto(GStrv) files = folder_list(folder, NULL);
         g_autofree char *digest = experiment_code_digest(folder, (const char *const *)files);
         json_put(staged, "codeDigest", json_text(digest));

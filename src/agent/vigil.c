@@ -30,10 +30,10 @@ static void note_cpu_use(Agent *agent, Millis now) {
 }
 
 static void note_output_files(Agent *agent) {
-    g_autoptr(StoreFiles) files = tree_list_local(agent->site.output_folder, NULL);
+    g_autoptr(StoreFiles) files = tree_list_local(agent->site.output_folder, "", NULL);
     for (guint i = 0; files && i < files->len; i++)
         agent->vigil.last_activity =
-            MAX(agent->vigil.last_activity, MIN(((StoreFile *)files->pdata[i])->modified, clock_now()));
+            MAX(agent->vigil.last_activity, MIN(((StoreFile *)files->pdata[i])->modified / 1000000, clock_now()));
 }
 
 void vigil_check(Agent *agent) {

@@ -1,44 +1,25 @@
 #include "base/digest.h"
 
-#include <errno.h>
-#include <glib.h>
-#include <openssl/hmac.h>
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
 #include <sys/random.h>
-#include <unistd.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
+#include "base/files.h"
 
-char *hex_of(const unsigned char *bytes, size_t length) {
-    char *hex = g_malloc0(length * 2 + 1);
-    for (size_t i = 0; i < length * 2; i++)
-        hex[i] = "0123456789abcdef"[i % 2 ? bytes[i / 2] & 15 : bytes[i / 2] >> 4];
-    return hex;
-}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
 
-char *sha256_hex(const void *bytes, size_t length) {
-    unsigned char hash[SHA256_BYTES];
-    EVP_Digest(bytes, length, hash, NULL, EVP_sha256(), NULL);
-    return hex_of(hash, sizeof hash);
-}
-
-char *sha256_hex_of_file(int fd, int64_t offset, int64_t length) {
-    g_autoptr(EVP_MD_CTX) context = EVP_MD_CTX_new();
-    EVP_DigestInit(context, EVP_sha256());
-    unsigned char chunk[65536];
-    for (int64_t done = 0; done < length;) {
-        errno = ENODATA;
-        ssize_t got = pread(fd, chunk, MIN(sizeof chunk, (size_t)(length - done)), offset + done);
-        if (got <= 0)
-            return NULL;
-        EVP_DigestUpdate(context, chunk, (size_t)got);
-        done += got;
+void hex_write(char *text, const void *bytes, size_t length) {
+    for (const unsigned char *byte = bytes; length--; byte++) {
+        *text++ = "0123456789abcdef"[*byte >> 4];
+        *text++ = "0123456789abcdef"[*byte & 15];
     }
-    EVP_DigestFinal(context, chunk, NULL);
-    return hex_of(chunk, SHA256_BYTES);
+    *text = '\0';
 }
 
-void hmac_sha256(const void *key, size_t key_length, const char *text, unsigned char result[SHA256_BYTES]) {
-    HMAC(EVP_sha256(), key, (int)key_length, (const unsigned char *)text, strlen(text), result, NULL);
+char *hex_of(const void *bytes, size_t length) {
+    char *text = g_malloc(length * 2 + 1);
+    hex_write(text, bytes, length);
+    return text;
 }
 
 char *random_hex(size_t bytes) {
@@ -46,4 +27,55 @@ char *random_hex(size_t bytes) {
     if (getrandom(random, bytes, 0) != (ssize_t)bytes)
         g_error("the kernel gave no random bytes");
     return hex_of(random, bytes);
+}
+
+/* OpenSSL's one-call functions look the algorithm up each time, which costs more than hashing a request. */
+char *sha256_hex(const void *bytes, size_t length) {
+    static EVP_MD *algorithm;
+    if (g_once_init_enter(&algorithm))
+        g_once_init_leave(&algorithm, EVP_MD_fetch(NULL, "SHA256", NULL));
+    unsigned char hash[SHA256_BYTES];
+    EVP_Digest(bytes, length, hash, NULL, algorithm, NULL);
+    return hex_of(hash, sizeof hash);
+}
+
+void hmac_sha256(const void *key, size_t key_length, const char *text, unsigned char result[SHA256_BYTES]) {
+    static GPrivate of_thread = G_PRIVATE_INIT((GDestroyNotify)EVP_MAC_CTX_free);
+    EVP_MAC_CTX *context = g_private_get(&of_thread);
+    if (!context) {
+        EVP_MAC *algorithm = EVP_MAC_fetch(NULL, "HMAC", NULL);
+        g_private_set(&of_thread, context = EVP_MAC_CTX_new(algorithm));
+        EVP_MAC_CTX_set_params(
+            context, (OSSL_PARAM[]){OSSL_PARAM_utf8_string(OSSL_MAC_PARAM_DIGEST, "SHA256", 6), OSSL_PARAM_END});
+        EVP_MAC_free(algorithm);
+    }
+    EVP_MAC_init(context, key, key_length, NULL);
+    EVP_MAC_update(context, (const unsigned char *)text, strlen(text));
+    EVP_MAC_final(context, result, NULL, SHA256_BYTES);
+}
+
+typedef struct {
+    XXH3_state_t *state;
+    bool (*take)(void *data, const char *bytes, size_t length);
+    void *data;
+} Hashing;
+
+static bool hash_piece(void *data, const char *bytes, size_t length) {
+    const Hashing *hashing = data;
+    XXH3_128bits_update(hashing->state, bytes, length);
+    return !hashing->take || hashing->take(hashing->data, bytes, length);
+}
+
+bool content_hash(int fd, bool (*take)(void *data, const char *bytes, size_t length), void *data, XXH128_hash_t *hash) {
+    g_autoptr(XXH3_state_t) state = XXH3_createState();
+    XXH3_128bits_reset(state);
+    bool ok = fd_read_range(fd, 0, -1, hash_piece, &(Hashing){state, take, data});
+    *hash = XXH3_128bits_digest(state);
+    return ok;
+}
+
+char *content_hash_text(XXH128_hash_t hash) {
+    XXH128_canonical_t canonical;
+    XXH128_canonicalFromHash(&canonical, hash);
+    return hex_of(canonical.digest, sizeof canonical.digest);
 }

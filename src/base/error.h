@@ -15,6 +15,7 @@ typedef enum {
     ERROR_TRANSIENT, /* trying again may help */
     ERROR_NOT_FOUND,
     ERROR_CONFLICT,
+    ERROR_TOO_LARGE,
     ERROR_DAMAGED, /* the bytes are there, and wrong */
 } ErrorCode;
 

@@ -4,11 +4,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
 
-enum { PF_EXITING = 4 };
+enum { PF_EXITING = 4, LONGEST_OUTPUT = 256 * 1024 * 1024 };
 
 static bool read_info(const char *pid, ProcessInfo *info) {
     g_autofree char *path = g_strconcat("/proc/", pid, "/stat", NULL);
@@ -73,4 +74,21 @@ bool process_catches(pid_t pid, int signal) {
     g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *status = file_read_value(path);
     const char *mask = status ? strstr(status, "SigCgt:") : NULL;
     return mask && (g_ascii_strtoull(mask + strlen("SigCgt:"), NULL, 16) >> (signal - 1) & 1);
+}
+
+GString *process_output(const ProcessPlan *plan, GError **error) {
+    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES |
+                        (plan->interactive ? G_SPAWN_CHILD_INHERITS_STDIN : 0) |
+                        (plan->quiet ? G_SPAWN_STDERR_TO_DEV_NULL : 0);
+    GPid pid = 0;
+    g_auto(Fd) output = -1;
+    if (!g_spawn_async_with_pipes(plan->folder, (GStrv)plan->command, (GStrv)plan->environment, flags, NULL, NULL, &pid,
+                                  NULL, &output, NULL, error))
+        return NULL;
+    g_autoptr(GString) text = fd_read(output, plan->command[0], LONGEST_OUTPUT, error);
+    fd_close(&output);
+    /* An agent reaps every child itself, and then the output alone has to tell. */
+    int status = 0;
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    return text && g_spawn_check_wait_status(status, error) ? g_steal_pointer(&text) : NULL;
 }

@@ -7,9 +7,6 @@
 #include "base/text.h"
 #include "checkpoint/manifest.h"
 
-/* Below this size a copy inside the store costs as much as an upload, and those run in parallel. */
-enum { SMALLEST_WORTH_DUPLICATING = 64 * 1024 };
-
 bool archive_upload(Cache *cache, Store *store, const char *id, const char *previous, GError **error) {
     g_autoptr(json_t) manifest = cache_read_manifest(cache, id, error), stored = json_object();
     g_autoptr(json_t) earlier = previous ? cache_read_manifest(cache, previous, NULL) : NULL;
@@ -18,22 +15,24 @@ bool archive_upload(Cache *cache, Store *store, const char *id, const char *prev
     JSON_EACH (entry, json_at(earlier, "files"))
         json_object_set(stored, json_text_at(entry, "hash"), entry);
 
-    g_autoptr(StoreFiles) files = store_files_new();
+    g_autoptr(StoreFiles) changed = store_files_new(), unchanged = store_files_new(), all = store_files_new();
     JSON_EACH (entry, json_at(manifest, "files")) {
         if (checkpoint_file_owner(entry, cache->nodes) != cache->node)
             continue;
         const char *hash = json_text_at(entry, "hash");
         const json_t *same = json_object_get(stored, hash);
-        int64_t size = json_int_or(entry, "size", 0);
         g_autofree char *key = checkpoint_file_key(id, entry), *blob = cache_blob_path(cache, id, hash);
         g_autofree char *same_key = same ? checkpoint_file_key(previous, same) : NULL;
-        if (same && size >= SMALLEST_WORTH_DUPLICATING && store_duplicate(store, same_key, key, size, NULL))
-            continue;
         if (access(blob, R_OK) < 0)
             return FAIL(error, ERROR_NOT_FOUND, "this node has no copy of %s", json_text_at(entry, "path"));
-        store_files_add(files, key, blob, size);
+        StoreFile file = {key, NULL, blob, json_int_or(entry, "size", 0)};
+        store_files_add(all, &file);
+        file.path = same ? same_key : blob;
+        store_files_add(same ? unchanged : changed, &file);
     }
-    return store_upload(store, files, error) || error_mark(error, ERROR_TRANSIENT);
+    g_autoptr(GError) not_copied = NULL;
+    bool copied = store_copy_from(store, store, &(Batch){unchanged}, &not_copied);
+    return store_upload(store, &(Batch){copied ? changed : all}, error) || error_mark(error, ERROR_TRANSIENT);
 }
 
 bool archive_publish(const Cache *cache, Store *store, const char *id, GError **error) {
@@ -52,17 +51,23 @@ static char *id_of_key(const char *key, bool *is_manifest) {
     return (*is_manifest || key[length] == '/') && checkpoint_id_is_valid(id) ? g_steal_pointer(&id) : NULL;
 }
 
+static bool is_of_pruned(void *rule, const char *key) {
+    bool is_manifest = false;
+    g_autofree char *id = id_of_key(key, &is_manifest);
+    return id && checkpoint_is_pruned(id, rule);
+}
+
 bool archive_prune(Store *store, const PruneRule *rule, GError **error) {
     g_autoptr(StoreFiles) all = store_list(store, "", error);
     g_autoptr(GPtrArray) manifests = g_ptr_array_new(), files = g_ptr_array_new();
     for (guint i = 0; all && i < all->len; i++) {
-        bool is_manifest = false;
-        g_autofree char *id = id_of_key(((StoreFile *)all->pdata[i])->key, &is_manifest);
-        if (id && checkpoint_is_pruned(id, rule))
-            g_ptr_array_add(is_manifest ? manifests : files, all->pdata[i]);
+        const char *key = ((StoreFile *)all->pdata[i])->key;
+        if (is_of_pruned((void *)rule, key))
+            g_ptr_array_add(strchr(key, '/') ? files : manifests, all->pdata[i]);
     }
     /* Manifests first, so that a checkpoint is absent before it is incomplete. */
-    return all && store_remove(store, manifests, error) && store_remove(store, files, error);
+    return all && store_remove(store, manifests, error) && store_remove(store, files, error) &&
+           store_abort_uploads(store, is_of_pruned, (void *)rule, error);
 }
 
 static int newest_first(const void *a, const void *b) {
@@ -99,10 +104,10 @@ bool archive_fetch(Store *store, const json_t *manifest, const char *folder, GEr
     g_autoptr(StoreFiles) files = store_files_new();
     JSON_EACH (entry, (json_t *)entries) {
         g_autofree char *key = checkpoint_file_key(id, entry), *path = g_build_filename(folder, key + strlen(id), NULL);
-        store_files_add(files, key, path, json_int_or(entry, "size", 0))->modified =
-            json_int_or(entry, "modified", 0) / 1000000;
+        store_files_add(
+            files, &(StoreFile){key, NULL, path, json_int_or(entry, "size", 0), json_int_or(entry, "modified", 0)});
     }
-    if (!store_download(store, files, error))
+    if (!store_download(store, &(Batch){files}, error))
         return false;
     for (guint i = 0; i < files->len; i++) {
         const StoreFile *file = files->pdata[i];

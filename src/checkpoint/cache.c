@@ -1,16 +1,11 @@
 #include "checkpoint/cache.h"
 
 #include <unistd.h>
-#include <xxhash.h>
 
 #include "base/digest.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "checkpoint/manifest.h"
-
-enum { CHUNK_BYTES = 256 * 1024 };
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(XXH3_state_t, XXH3_freeState)
 
 char *cache_blob_path(const Cache *cache, const char *id, const char *hash) {
     return g_build_filename(cache->folder, id, hash, NULL);
@@ -61,21 +56,21 @@ bool cache_tidy(Cache *cache, const PruneRule *rule, const Meter *meter, GError 
     return ok;
 }
 
+typedef struct {
+    int fd;
+    const Meter *meter;
+} Copy;
+
+static bool copy_piece(void *data, const char *bytes, size_t length) {
+    const Copy *copy = data;
+    errno = ECANCELED;
+    return !copy->meter->cancelled && (copy->fd < 0 || fd_write_all(copy->fd, bytes, length));
+}
+
 char *copy_and_hash(int from, int to, const Meter *meter, GError **error) {
-    g_autoptr(XXH3_state_t) state = XXH3_createState();
-    g_autofree char *chunk = g_malloc(CHUNK_BYTES);
-    XXH3_128bits_reset(state);
-    off_t offset = 0;
-    for (ssize_t length; (length = pread(from, chunk, CHUNK_BYTES, offset)); offset += length) {
-        if (meter->cancelled)
-            errno = ECANCELED;
-        if (meter->cancelled || length < 0 || (to >= 0 && !fd_write_all(to, chunk, (size_t)length))) {
-            FAIL_ERRNO(error, "cannot copy a checkpoint's file");
-            return NULL;
-        }
-        XXH3_128bits_update(state, chunk, (size_t)length);
-    }
-    XXH128_canonical_t hash;
-    XXH128_canonicalFromHash(&hash, XXH3_128bits_digest(state));
-    return hex_of(hash.digest, sizeof hash.digest);
+    XXH128_hash_t hash;
+    return content_hash(from, copy_piece, &(Copy){to, meter}, &hash) ||
+                   FAIL_ERRNO(error, "cannot copy a checkpoint's file")
+               ? content_hash_text(hash)
+               : NULL;
 }

@@ -111,11 +111,11 @@ static void fetch_from(Search *search, int node, int distance, json_t *missing) 
             continue;
         g_autofree char *key = node == THE_STORE ? checkpoint_file_key(id, entry) : g_build_filename(id, hash, NULL);
         g_autofree char *path = cache_blob_path(search->cache, id, hash);
-        store_files_add(files, key, path, json_int_or(entry, "size", 0));
+        store_files_add(files, &(StoreFile){key, NULL, path, json_int_or(entry, "size", 0)});
     }
     g_autoptr(Store) store = files->len ? open_source(search, node) : NULL;
     GError *error = NULL;
-    if (store && !store_download(store, files, &error))
+    if (store && !store_download(store, &(Batch){files}, &error))
         note_refusal(search, node, error);
     for (guint i = 0; store && i < files->len; i++) {
         hash = strrchr(((StoreFile *)files->pdata[i])->path, '/') + 1;

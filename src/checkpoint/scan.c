@@ -5,12 +5,8 @@
 #include "base/files.h"
 #include "checkpoint/layout.h"
 
-int64_t scan_modified(const struct stat *status) {
-    return status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec;
-}
-
 json_t *scan_stamp(const struct stat *status) {
-    return json_format("%ju:%jd:%" PRId64, (uintmax_t)status->st_ino, (intmax_t)status->st_size, scan_modified(status));
+    return json_format("%ju:%jd:%" PRId64, (uintmax_t)status->st_ino, (intmax_t)status->st_size, file_modified(status));
 }
 
 json_t *scan_checkpoint(const char *folder, const json_t *ignore, const json_t *previous) {
@@ -30,7 +26,7 @@ json_t *scan_checkpoint(const char *folder, const json_t *ignore, const json_t *
         g_autofree char *unit = layout_unit(*name);
         json_object_set_new(
             files, *name,
-            json_pack("{s:O, s:I, s:s}", "stamp", stamp, "modified", (json_int_t)scan_modified(&status), "unit", unit));
+            json_pack("{s:O, s:I, s:s}", "stamp", stamp, "modified", (json_int_t)file_modified(&status), "unit", unit));
     }
     return files;
 }

@@ -14,33 +14,34 @@
 
 typedef struct {
     char *root, *id;
-    json_t *secret;
+    Cluster cluster;
+    StoreAccess access;
 } Source;
 
 static void source_clear(Source *source) {
     g_free(source->root);
     g_free(source->id);
-    json_decref(source->secret);
+    cluster_close(&source->cluster);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Source, source_clear)
 
 /* A deleted job's checkpoints are still in the namespace's store, under its name. */
 static bool find_on_cluster(Source *source, const KubeFlags *flags, const char *name, GError **error) {
-    g_auto(Cluster) cluster = {0};
-    if (!cluster_open(&cluster, flags, error))
+    Cluster *cluster = &source->cluster;
+    if (!cluster_open(cluster, flags, error))
         return false;
-    g_autoptr(json_t) job = cluster_job(&cluster, name, error);
+    g_autoptr(json_t) job = cluster_job(cluster, name, error);
     g_autoptr(json_t) store =
-        error_is(*error, ERROR_NOT_FOUND) ? kube_get(cluster.kube, "v1", "ConfigMap", NAMESPACE_STORE, NULL) : NULL;
+        error_is(*error, ERROR_NOT_FOUND) ? kube_get(cluster->kube, "v1", "ConfigMap", NAMESPACE_STORE, NULL) : NULL;
     if (!job && !store)
         return false;
     g_clear_error(error);
     g_autofree char *home = job ? g_strdup(json_text_at(job, "status.store"))
-                                : places_home_in(json_text_at(store, "data.uri"), kube_namespace(cluster.kube), name);
+                                : places_home_in(json_text_at(store, "data.uri"), kube_namespace(cluster->kube), name);
     source->root = checkpoint_store_in(home);
-    source->secret = cluster_store_secret(&cluster, job);
-    return home ||
-           FAIL(error, ERROR_FAILED, "%s has no store; its checkpoints are only in its pods or on its volumes", name);
+    return home ? cluster_reach_store(cluster, job_store_secret(job), &source->access, error)
+                : FAIL(error, ERROR_FAILED, "%s has no store; its checkpoints are only in its pods or on its volumes",
+                       name);
 }
 
 static bool find_source(Source *source, const Invocation *call, const char *state_folder, GError **error) {
@@ -57,7 +58,7 @@ static bool find_source(Source *source, const Invocation *call, const char *stat
     source->root = names_one ? g_strndup(subject, (size_t)(g_strrstr(subject, last) - subject)) : g_strdup(subject);
     if (names_one)
         text_take(&source->id, g_steal_pointer(&last));
-    return true;
+    return cluster_reach_store_if_named(&source->cluster, &call->kube, &source->access, error);
 }
 
 static json_t *row_of(const json_t *manifest, const char *uri) {
@@ -98,7 +99,7 @@ bool checkpoints_command(Invocation *call, GError **error) {
                 TEXT_OPTION("state-dir", 0, &state_folder, "DIR", "As for `mlt run`"));
     if (!command_parse(call, options, error) || !find_source(&source, call, state_folder, error))
         return false;
-    g_autoptr(Store) store = store_open(source.root, &(StoreAccess){.secret = source.secret}, error);
+    g_autoptr(Store) store = store_open(source.root, &source.access, error);
     g_auto(GStrv) ids = store ? archive_list(store, error) : NULL;
     if (!ids)
         return false;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "operator/names.h"
 #include "spec/schema.h"
+#include "store/settings.h"
 
 #define POLL_MICROSECONDS 100000
 
@@ -13,6 +14,8 @@ bool cluster_open(Cluster *cluster, const KubeFlags *flags, GError **error) {
 }
 
 void cluster_close(Cluster *cluster) {
+    g_clear_pointer(&cluster->tunnel, tunnel_close);
+    json_take(&cluster->store_secret, NULL);
     g_clear_pointer(&cluster->kube, kube_free);
     g_clear_pointer(&cluster->loop, event_base_free);
 }
@@ -58,20 +61,32 @@ bool cluster_delete_job(const Cluster *cluster, const char *name, bool and_wait,
     return deleted != NULL;
 }
 
-json_t *cluster_store_secret(const Cluster *cluster, const json_t *job) {
-    json_t *values = json_object();
-    if (g_getenv("AWS_ACCESS_KEY_ID") || g_getenv("AWS_ENDPOINT_URL"))
-        return values;
-    const char *name = json_at(job, "spec.checkpoints.store")
-                           ? json_text_or(job, "spec.storeCredentials", NAMESPACE_STORE)
-                           : NAMESPACE_STORE;
-    g_autoptr(json_t) secret = kube_get(cluster->kube, "v1", "Secret", name, NULL);
+bool cluster_reach_store(Cluster *cluster, const char *name, StoreAccess *access, GError **error) {
+    g_autoptr(json_t) secret = kube_get(cluster->kube, "v1", "Secret", name, error);
+    if (error_is(*error, ERROR_TRANSIENT))
+        return false;
+    g_clear_error(error);
     g_auto(GStrv) keys = json_to_strv(json_at(secret, "data"));
+    cluster->store_secret = json_object();
     for (GStrv key = keys; *key; key++) {
         g_autofree char *value = kube_secret_value(secret, *key);
-        json_object_set_new(values, *key, json_text(value));
+        json_object_set_new(cluster->store_secret, *key, json_text(value));
     }
-    return values;
+    g_autofree char *endpoint =
+        settings_choose(cluster->store_secret, WORDS("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"), NULL, "");
+    bool ok = tunnel_open(cluster->kube, endpoint, &cluster->tunnel, error);
+    *access = (StoreAccess){.secret = cluster->store_secret, .tunnel = tunnel_socket(cluster->tunnel)};
+    return ok;
+}
+
+bool cluster_reach_store_if_named(Cluster *cluster, const KubeFlags *flags, StoreAccess *access, GError **error) {
+    return !(flags->namespace || flags->context || flags->kubeconfig) ||
+           (cluster_open(cluster, flags, error) && cluster_reach_store(cluster, NAMESPACE_STORE, access, error));
+}
+
+const char *job_store_secret(const json_t *job) {
+    return json_at(job, "spec.checkpoints.store") ? json_text_or(job, "spec.storeCredentials", NAMESPACE_STORE)
+                                                  : NAMESPACE_STORE;
 }
 
 Phase job_phase(const json_t *job) {

@@ -3,11 +3,14 @@
 
 #include "cli/command.h"
 #include "gang/record.h"
-#include "kube/client.h"
+#include "kube/tunnel.h"
+#include "store/store.h"
 
 typedef struct {
     Loop *loop;
     Kube *kube;
+    json_t *store_secret;
+    Tunnel *tunnel;
 } Cluster;
 
 bool cluster_open(Cluster *cluster, const KubeFlags *flags, GError **error);
@@ -23,9 +26,13 @@ json_t *cluster_job(const Cluster *cluster, const char *name, GError **error);
 bool cluster_delete_job(const Cluster *cluster, const char *name, bool and_wait, GError **error);
 void cluster_explain_missing(GError **error);
 
-/* The keys of the Secret that opens the job's store, for use from here. Empty if the environment names a store or
- * credentials of its own, or if the Secret cannot be read. `job` may be NULL. */
-json_t *cluster_store_secret(const Cluster *cluster, const json_t *job);
+/* Sets `access` up, for as long as the cluster is open, with that Secret's settings and, if its endpoint is inside the
+ * cluster, a tunnel. If the Secret is missing or may not be read, the user's own settings apply. */
+bool cluster_reach_store(Cluster *cluster, const char *secret, StoreAccess *access, GError **error);
+/* The same for the namespace's store, but only if the command line names a namespace, a context or a kubeconfig. */
+bool cluster_reach_store_if_named(Cluster *cluster, const KubeFlags *flags, StoreAccess *access, GError **error);
+/* The Secret that opens a job's checkpoints and logs. `job` may be NULL. */
+const char *job_store_secret(const json_t *job);
 
 /* Queued until the operator has seen the job's present spec. */
 Phase job_phase(const json_t *job);

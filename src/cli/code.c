@@ -1,25 +1,15 @@
 #include "cli/code.h"
 
-#include <sys/wait.h>
-
 #include "base/files.h"
+#include "base/processes.h"
 #include "base/text.h"
-
-enum { LONGEST_LISTING = 256 * 1024 * 1024 };
 
 /* Its output, or NULL if it fails. The error is set only if it cannot be run. */
 static GString *run_git(const char *folder, const char *const *command, GError **error) {
-    GPid pid = 0;
-    g_auto(Fd) output = -1;
-    if (!g_spawn_async_with_pipes(folder, (GStrv)command, NULL,
-                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL, NULL,
-                                  NULL, &pid, NULL, &output, NULL, error))
-        return NULL;
-    g_autoptr(GString) text = fd_read(output, "git's output", LONGEST_LISTING, error);
-    fd_close(&output);
-    int status = 0;
-    waitpid(pid, &status, 0);
-    return status == 0 ? g_steal_pointer(&text) : NULL;
+    GString *output = process_output(&(ProcessPlan){command, folder, .quiet = true}, error);
+    if (*error && (*error)->domain == G_SPAWN_EXIT_ERROR)
+        g_clear_error(error);
+    return output;
 }
 
 #define LIST_FILES "ls-files", "-z", "--cached", "--others", "--exclude-standard"

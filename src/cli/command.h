@@ -46,6 +46,7 @@ bool suspend_command(Invocation *call, GError **error);
 bool resume_command(Invocation *call, GError **error);
 bool delete_command(Invocation *call, GError **error);
 bool checkpoints_command(Invocation *call, GError **error);
+bool cp_command(Invocation *call, GError **error);
 bool install_command(Invocation *call, GError **error);
 bool operator_command(Invocation *call, GError **error);
 bool agent_command(Invocation *call, GError **error);

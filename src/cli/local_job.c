@@ -7,7 +7,8 @@
 #include "spec/experiment.h"
 #include "spec/place.h"
 
-static void make_paths_absolute(const JobSpec *spec, const char *base) {
+void local_paths_resolve(const JobSpec *spec, const char *file) {
+    g_autofree char *base = command_manifest_folder(file);
     g_autoptr(json_t) places = job_spec_places(spec);
     JSON_EACH (place, places) {
         const char *text = json_string_value(place);
@@ -32,7 +33,7 @@ bool local_job_read(LocalJob *job, const char *file, const char *state_folder, G
         return FAIL(error, ERROR_INPUT, "the path of the manifest or of the state folder is not UTF-8");
     if (!json_at(spec, "code"))
         json_put(spec, "code", json_string("."));
-    make_paths_absolute(job->manifest->spec, base);
+    local_paths_resolve(job->manifest->spec, file);
     const char *store = json_text_at(spec, "checkpoints.store"), *output = json_text_at(spec, "output");
     job->owns_home = !store;
     job->home = store ? places_home_in(store, "local", name) : g_strdup(job->state);
@@ -53,17 +54,18 @@ static void check_exists(const char *place, GFileTest test, const char *const *p
                     place);
 }
 
-bool local_job_check(const LocalJob *job, GError **error) {
-    const json_t *spec = job->manifest->spec->json, *inputs = json_at(spec, "inputs");
+bool local_paths_check(const Manifest *manifest, GError **error) {
+    const json_t *spec = manifest->spec->json, *inputs = json_at(spec, "inputs");
     g_autoptr(Problems) problems = problems_new();
     check_exists(json_text_at(spec, "code"), G_FILE_TEST_IS_DIR, WORDS("spec", "code"), problems);
     check_exists(json_text_at(spec, "trainingData"), G_FILE_TEST_EXISTS, WORDS("spec", "trainingData"), problems);
     for (size_t i = 0; i < json_array_size(inputs); i++) {
         g_autofree char *index = g_strdup_printf("%zu", i);
-        check_exists(json_text_at(json_array_get(inputs, i), "uri"), G_FILE_TEST_EXISTS,
-                     WORDS("spec", "inputs", index, "uri"), problems);
+        const json_t *input = json_array_get(inputs, i);
+        check_exists(text_equal(json_text_at(input, "mode"), "stream") ? NULL : json_text_at(input, "uri"),
+                     G_FILE_TEST_EXISTS, WORDS("spec", "inputs", index, "uri"), problems);
     }
-    return manifest_accept(job->manifest, problems, error);
+    return manifest_accept(manifest, problems, error);
 }
 
 char *local_job_code_digest(const LocalJob *job) {

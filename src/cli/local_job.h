@@ -15,6 +15,9 @@ bool local_job_read(LocalJob *job, const char *file, const char *state_folder, G
 void local_job_clear(LocalJob *job);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LocalJob, local_job_clear)
 
-/* Checks that its local code and data exist. */
-bool local_job_check(const LocalJob *job, GError **error);
 char *local_job_code_digest(const LocalJob *job);
+
+/* Makes the spec's local paths absolute, from the folder of the manifest's `file`. */
+void local_paths_resolve(const JobSpec *spec, const char *file);
+/* Checks that the local code and data exist. */
+bool local_paths_check(const Manifest *manifest, GError **error);

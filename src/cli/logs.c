@@ -2,17 +2,16 @@
 #include "cli/follow.h"
 #include "operator/names.h"
 #include "operator/pod_view.h"
-#include "store/store.h"
 
 enum { LONGEST_LINE = 2 * 1024 * 1024 };
 
-static bool print_stored_logs(const Cluster *cluster, const json_t *job, int attempt, LogFilter *filter,
-                              GError **error) {
+static bool print_stored_logs(Cluster *cluster, const json_t *job, int attempt, LogFilter *filter, GError **error) {
     const char *home = json_text_at(job, "status.store");
     if (!home)
         return FAIL(error, ERROR_FAILED, "the job has no store, so only its present pods hold logs");
-    g_autoptr(json_t) secret = cluster_store_secret(cluster, job);
-    g_autoptr(Store) store = store_open(home, &(StoreAccess){.secret = secret}, error);
+    StoreAccess access;
+    g_autoptr(Store) store =
+        cluster_reach_store(cluster, job_store_secret(job), &access, error) ? store_open(home, &access, error) : NULL;
     g_autofree char *folder = g_strconcat("logs/", json_text_at(job, "metadata.uid"), NULL),
                     *wanted = g_strdup_printf("/attempt-%06d_", attempt);
     g_autoptr(StoreFiles) pieces = store ? store_list(store, folder, error) : NULL;

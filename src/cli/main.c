@@ -15,7 +15,7 @@ enum { EXIT_BAD_INPUT = 2 };
 static const Command COMMANDS[] = {
     {"run", "FILE", "Train on this machine; run it again to resume", run_command, 1, 1, false},
     {"validate", "FILE...", "Check manifests, with no cluster", validate_command, 1, G_MAXINT, false},
-    {"submit", "FILE", "Send a job and its code to the cluster", submit_command, 1, 1, true},
+    {"submit", "FILE", "Send a job, its code and its local data to the cluster", submit_command, 1, 1, true},
     {"list", "", "List the jobs", list_command, 0, 0, true},
     {"status", "NAME", "Show where a job is, and why", status_command, 1, 1, true},
     {"logs", "NAME", "Print a job's output", logs_command, 1, 1, true},
@@ -24,6 +24,7 @@ static const Command COMMANDS[] = {
     {"resume", "NAME", "Let a suspended job go on", resume_command, 1, 1, true},
     {"delete", "NAME...", "Delete jobs; what they stored stays", delete_command, 1, G_MAXINT, true},
     {"checkpoints", "NAME|FILE|URI", "List or fetch a job's checkpoints", checkpoints_command, 1, 1, true},
+    {"cp", "SOURCE DEST", "Copy a file or a tree to or from object storage", cp_command, 2, 2, true},
     {"install", "", "Install or upgrade mlt on the cluster", install_command, 0, 0, true},
     {"operator", "", "Run the cluster's jobs (inside the cluster)", operator_command, 0, 0, true},
     {"agent", "", "Run one node of a job (inside its pod)", agent_command, 0, 0, false},

@@ -264,7 +264,7 @@ bool run_command(Invocation *call, GError **error) {
         OPTIONS(TEXT_OPTION("state-dir", 0, &state_folder, "DIR",
                             "For checkpoints, staged data and output (default .mlt/NAME beside the manifest)"));
     if (!command_parse(call, options, error) || !local_job_read(&job, call->words[1], state_folder, error) ||
-        !local_job_check(&job, error))
+        !local_paths_check(job.manifest, error))
         return false;
     const JobSpec *spec = job.manifest->spec;
     if (spec->nodes * spec->processes_per_node > MOST_LOCAL_PROCESSES)

@@ -37,18 +37,21 @@ void screen_draw(Screen *screen) {
     screen->drawn = true;
 }
 
-void screen_show(Screen *screen, const json_t *status) {
-    g_autofree char *progress = text_equal(json_text_at(status, "phase"), "Running") ? show_progress(status) : NULL;
-    double step = (double)json_int_or(status, "progress.step", 0),
-           total = (double)json_int_or(status, "progress.total", 0);
+void screen_show_bar(Screen *screen, double done, double total, const char *text) {
     GString *line = g_string_new(NULL);
-    if (progress && total > 0) {
-        double share = MIN(step / total, 1);
+    if (total > 0) {
+        double share = MIN(done / total, 1);
         for (int cell = 0; cell < BAR_WIDTH; cell++)
             g_string_append(line, cell < share * BAR_WIDTH ? "█" : "░");
         g_string_append_printf(line, " %3.0f%%  ", share * 100);
     }
-    g_string_append(line, progress ? progress : json_text_or(status, "message", ""));
-    text_take(&screen->line, g_string_free(line, false));
+    text_take(&screen->line, g_string_free(g_string_append(line, text), false));
     screen_draw(screen);
+}
+
+void screen_show(Screen *screen, const json_t *status) {
+    g_autofree char *progress = text_equal(json_text_at(status, "phase"), "Running") ? show_progress(status) : NULL;
+    double step = (double)json_int_or(status, "progress.step", 0),
+           total = (double)json_int_or(status, "progress.total", 0);
+    screen_show_bar(screen, step, progress ? total : 0, progress ? progress : json_text_or(status, "message", ""));
 }

@@ -1,4 +1,4 @@
-/* The terminal during `mlt run`: whole lines above, and on a terminal a live status line below them. */
+/* The terminal during a run or a transfer: whole lines above, and on a terminal a live status line below them. */
 #pragma once
 
 #include "base/json.h"
@@ -15,3 +15,5 @@ void screen_close(Screen *screen);
 void screen_erase(Screen *screen);
 void screen_draw(Screen *screen);
 void screen_show(Screen *screen, const json_t *status);
+/* With a bar before the text if `total` is known. */
+void screen_show_bar(Screen *screen, double done, double total, const char *text);

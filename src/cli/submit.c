@@ -1,38 +1,10 @@
 #include <stdio.h>
 
-#include "base/digest.h"
 #include "base/text.h"
-#include "cli/code.h"
 #include "cli/follow.h"
+#include "cli/uploads.h"
 #include "operator/names.h"
-#include "spec/place.h"
 #include "spec/schema.h"
-#include "store/pack.h"
-
-/* Packs local code into a ConfigMap, and points the manifest at it. Leaves `config_map` NULL if there is none. */
-static bool pack_code(Manifest *manifest, const char *file, json_t **config_map, GError **error) {
-    const char *code = json_text_at(manifest->object, "spec.code"),
-               *job = json_text_at(manifest->object, "metadata.name");
-    if (!code || place_kind(code) != PLACE_LOCAL)
-        return true;
-    g_autofree char *base = command_manifest_folder(file), *folder = g_canonicalize_filename(code, base);
-    g_autoptr(Problems) problems = problems_new();
-    if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
-        problem_add(problems, WORDS("spec", "code"), "there is no folder %s", folder);
-    g_auto(GStrv) files = manifest_accept(manifest, problems, error) ? code_files(folder, error) : NULL;
-    g_autoptr(GBytes) pack = files ? pack_create(folder, (const char *const *)files, error) : NULL;
-    if (!pack)
-        return false;
-    size_t size = 0;
-    const void *bytes = g_bytes_get_data(pack, &size);
-    g_autofree char *digest = sha256_hex(bytes, size), *name = g_strdup_printf("%s-code-%.10s", job, digest),
-                    *encoded = g_base64_encode(bytes, size);
-    *config_map = json_pack("{s:s, s:s, s:{s:s, s:O*, s:{s:s}}, s:b, s:{s:s}}", "apiVersion", "v1", "kind", "ConfigMap",
-                            "metadata", "name", name, "namespace", json_at(manifest->object, "metadata.namespace"),
-                            "labels", JOB_LABEL, job, "immutable", true, "binaryData", PACK_KEY, encoded);
-    json_put(manifest->object, "spec.code", json_format("configmap://%s", name));
-    return true;
-}
 
 static bool choose_namespace(Manifest *manifest, KubeFlags *flags, GError **error) {
     const char *named = json_text_at(manifest->object, "metadata.namespace");
@@ -48,18 +20,16 @@ static bool choose_namespace(Manifest *manifest, KubeFlags *flags, GError **erro
     return manifest_accept(manifest, problems, error);
 }
 
-/* Lets the API server judge the job before anything is created or replaced. */
-static bool make_room(const Cluster *cluster, const json_t *object, bool replace, GError **error) {
-    const char *name = json_text_at(object, "metadata.name");
-    g_autoptr(GError) refusal = NULL;
+/* Lets the API server judge the job before anything is uploaded, created or replaced. */
+static bool rehearse(const Cluster *cluster, const json_t *object, bool replace, bool *exists, GError **error) {
     json_decref(cluster_job_request(cluster, NULL, "?dryRun=All&fieldValidation=Strict",
-                                    (KubeRequest){"POST", .body = object}, &refusal));
-    if (error_is(refusal, ERROR_CONFLICT))
-        return replace ? cluster_delete_job(cluster, name, true, error)
-                       : FAIL(error, ERROR_FAILED,
-                              "the job \"%s\" exists already; --replace deletes it and starts this one", name);
-    if (refusal)
-        g_propagate_error(error, g_steal_pointer(&refusal));
+                                    (KubeRequest){"POST", .body = object}, error));
+    *exists = error_is(*error, ERROR_CONFLICT);
+    if (*exists)
+        g_clear_error(error);
+    if (*exists && !replace)
+        FAIL(error, ERROR_FAILED, "the job \"%s\" exists already; --replace deletes it and starts this one",
+             json_text_at(object, "metadata.name"));
     return !*error;
 }
 
@@ -85,21 +55,26 @@ bool submit_command(Invocation *call, GError **error) {
     const GOptionEntry *options =
         OPTIONS(FLAG_OPTION("follow", 'f', &follow, "Print the job's output until it has ended"),
                 FLAG_OPTION("replace", 0, &replace, "First delete a job of the same name"),
-                FLAG_OPTION("dry-run", 0, &dry_run, "Only print what would be created"));
+                FLAG_OPTION("dry-run", 0, &dry_run, "Upload, but only print the objects, pinned to that upload"));
     if (!command_parse(call, options, error))
         return false;
     g_autoptr(Manifest) manifest = command_read_manifest(call->words[1], TARGET_SUBMIT, error);
+    if (!manifest || !choose_namespace(manifest, &call->kube, error))
+        return false;
+    g_auto(Cluster) cluster = {0};
     g_autoptr(json_t) code = NULL;
-    if (!manifest || !choose_namespace(manifest, &call->kube, error) ||
-        !pack_code(manifest, call->words[1], &code, error))
+    bool exists = false;
+    if (!dry_run &&
+        !(cluster_open(&cluster, &call->kube, error) && rehearse(&cluster, manifest->object, replace, &exists, error)))
+        return false;
+    if (!uploads_send(manifest, call->words[1], &cluster, &call->kube, &code, error))
         return false;
     if (dry_run) {
         g_autofree char *first = code ? yaml_from_json(code) : NULL, *second = yaml_from_json(manifest->object);
         printf("%s%s%s", first ? first : "", first ? "---\n" : "", second);
         return true;
     }
-    g_auto(Cluster) cluster = {0};
-    if (!cluster_open(&cluster, &call->kube, error) || !make_room(&cluster, manifest->object, replace, error))
+    if (exists && !cluster_delete_job(&cluster, json_text_at(manifest->object, "metadata.name"), true, error))
         return false;
     g_autoptr(json_t) job = create(&cluster, manifest->object, code, error);
     if (job)

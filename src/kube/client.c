@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "kube/credentials.h"
-#include "net/http.h"
 
 enum { MOST_IN_FLIGHT = 16, MOST_RETRIES = 10, LONGEST_LINE = 16 * 1024 * 1024 };
 
@@ -13,6 +12,7 @@ struct Kube {
     Http *http;
     KubeConfig *config;
     char *ca;
+    GMutex credentials_lock;
     KubeCredentials credentials;
     GQueue waiting, started;
     int in_flight;
@@ -127,6 +127,7 @@ static void on_response(void *data, const HttpResponse *response) {
     call->http = NULL;
     if (response->status == 401 && !call->reauthorized) {
         call->reauthorized = true;
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&call->kube->credentials_lock);
         call->kube->credentials.expires = 0;
         timer_reset(call->timer, 0);
         return;
@@ -159,41 +160,53 @@ static void add_header(GStrvBuilder *headers, const char *start, const char *val
         g_strv_builder_add(headers, header);
 }
 
+/* The headers, and the way to the server. The route's strings are interned, so that a refresh cannot free them. */
+static GStrv introduce(Kube *kube, const char *content_type, HttpRoute *route, GError **error) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&kube->credentials_lock);
+    if (!kube_credentials_refresh(&kube->credentials, kube->config, error))
+        return NULL;
+    const json_t *cluster = kube->config->cluster, *user = kube->config->user;
+    *route = (HttpRoute){
+        .ca_pem = kube->ca,
+        .certificate_pem = g_intern_string(kube->credentials.certificate),
+        .key_pem = g_intern_string(kube->credentials.key),
+        .insecure = text_equal(json_text_at(cluster, "insecure-skip-tls-verify"), "true"),
+        .server_name = json_text_at(cluster, "tls-server-name"),
+        .proxy = json_text_at(cluster, "proxy-url"),
+    };
+    g_autoptr(GStrvBuilder) headers = g_strv_builder_new();
+    add_header(headers, "Content-Type: ", content_type);
+    add_header(headers, "Authorization: Bearer ", kube->credentials.token);
+    add_header(headers, "Impersonate-User: ", json_text_at(user, "as"));
+    JSON_EACH (group, json_at(user, "as-groups"))
+        add_header(headers, "Impersonate-Group: ", json_string_value(group));
+    return g_strv_builder_end(headers);
+}
+
 static void transmit(void *data) {
     KubeCall *call = data;
-    Kube *kube = call->kube;
     g_autoptr(GError) error = NULL;
-    if (!kube_credentials_refresh(&kube->credentials, kube->config, &error)) {
+    HttpRequest request = {call->method,
+                           call->url,
+                           NULL,
+                           call->body,
+                           call->body ? strlen(call->body) : 0,
+                           .stall_timeout = call->stall_timeout,
+                           .on_body = call->lines.on_line ? on_body : NULL};
+    g_auto(GStrv) headers = introduce(call->kube, call->content_type, &request.route, &error);
+    request.headers = (const char *const *)headers;
+    if (headers)
+        call->http = http_send(call->kube->http, &request, on_response, call);
+    else
         finish(call, &(KubeReply){.error = error});
-        return;
-    }
-    const json_t *cluster = kube->config->cluster, *user = kube->config->user;
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    add_header(builder, "Content-Type: ", call->content_type);
-    add_header(builder, "Authorization: Bearer ", kube->credentials.token);
-    add_header(builder, "Impersonate-User: ", json_text_at(user, "as"));
-    JSON_EACH (group, json_at(user, "as-groups"))
-        add_header(builder, "Impersonate-Group: ", json_string_value(group));
-    g_auto(GStrv) headers = g_strv_builder_end(builder);
-    HttpRequest request = {
-        .method = call->method,
-        .url = call->url,
-        .headers = (const char *const *)headers,
-        .body = call->body,
-        .body_length = call->body ? strlen(call->body) : 0,
-        .route =
-            {
-                .ca_pem = kube->ca,
-                .certificate_pem = kube->credentials.certificate,
-                .key_pem = kube->credentials.key,
-                .insecure = text_equal(json_text_at(cluster, "insecure-skip-tls-verify"), "true"),
-                .server_name = json_text_at(cluster, "tls-server-name"),
-                .proxy = json_text_at(cluster, "proxy-url"),
-            },
-        .stall_timeout = call->stall_timeout,
-        .on_body = call->lines.on_line ? on_body : NULL,
-    };
-    call->http = http_send(kube->http, &request, on_response, call);
+}
+
+WebSocket *kube_open_websocket(Kube *kube, const char *path, const char *protocol, GError **error) {
+    g_autofree char *url = g_strconcat(kube->config->server, path, NULL);
+    HttpRequest request = {.url = url};
+    g_auto(GStrv) headers = introduce(kube, NULL, &request.route, error);
+    request.headers = (const char *const *)headers;
+    return headers ? websocket_open(&request, protocol, error) : NULL;
 }
 
 KubeCall *kube_send(Kube *kube, const KubeRequest *request, KubeDone done, void *data) {

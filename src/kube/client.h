@@ -3,7 +3,7 @@
 
 #include "base/lines.h"
 #include "kube/config.h"
-#include "net/loop.h"
+#include "net/websocket.h"
 
 #define MERGE_PATCH "application/merge-patch+json"
 
@@ -40,6 +40,9 @@ const char *kube_namespace(const Kube *kube);
  * Waits and tries again on 429, and once with fresh credentials on 401. */
 KubeCall *kube_send(Kube *kube, const KubeRequest *request, KubeDone done, void *data);
 void kube_cancel(KubeCall *call);
+
+/* Blocks, needs no loop, and is safe from any thread. */
+WebSocket *kube_open_websocket(Kube *kube, const char *path, const char *protocol, GError **error);
 
 /* These run the loop until the reply is in. */
 json_t *kube_request(Kube *kube, const KubeRequest *request, GError **error);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/processes.h"
 #include "base/text.h"
 
 /* The kubelet replaces a token well before it expires, and client-go reads it this often too. */
@@ -32,23 +33,21 @@ static bool run_plugin(KubeCredentials *credentials, const KubeConfig *config, c
     g_auto(GStrv) command = json_to_strv(words);
 
     bool interactive = isatty(STDIN_FILENO) && !text_equal(json_text_at(exec, "interactiveMode"), "Never");
-    g_autofree char *request = plugin_request(config, exec, interactive), *output = NULL;
+    g_autofree char *request = plugin_request(config, exec, interactive);
     g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "KUBERNETES_EXEC_INFO", request, true);
     JSON_EACH (variable, json_at(exec, "env"))
         if (text_matches(json_text_or(variable, "name", ""), "^[^=]+$"))
             environment = g_environ_setenv(environment, json_text_at(variable, "name"),
                                            json_text_or(variable, "value", ""), true);
 
-    int status = 0;
     g_autoptr(GError) failure = NULL;
-    GSpawnFlags flags = G_SPAWN_SEARCH_PATH | (interactive ? G_SPAWN_CHILD_INHERITS_STDIN : 0);
-    if (!g_spawn_sync(NULL, command, environment, flags, NULL, NULL, &output, NULL, &status, &failure))
-        return FAIL(error, ERROR_FAILED, "cannot run the kubeconfig's credential plugin: %s. %s", failure->message,
-                    json_text_or(exec, "installHint", ""));
-    if (!g_spawn_check_wait_status(status, &failure))
-        return FAIL(error, ERROR_FAILED, "the credential plugin %s failed: %s", program, failure->message);
+    g_autoptr(GString) output = process_output(
+        &(ProcessPlan){(const char *const *)command, NULL, (const char *const *)environment, interactive}, &failure);
+    if (!output)
+        return FAIL(error, ERROR_FAILED, "the kubeconfig's credential plugin %s failed: %s. %s", program,
+                    failure->message, failure->domain == G_SPAWN_ERROR ? json_text_or(exec, "installHint", "") : "");
 
-    g_autoptr(json_t) reply = json_parse(output, strlen(output), NULL);
+    g_autoptr(json_t) reply = json_parse(output->str, output->len, NULL);
     Millis expires = timestamp_parse(json_text_at(reply, "status.expirationTimestamp"));
     text_take(&credentials->token, g_strdup(json_text_at(reply, "status.token")));
     if (json_at(reply, "status.clientCertificateData")) {

@@ -60,17 +60,38 @@ SSL_CTX *tls_server_new(const char *certificate, const char *key, GError **error
     return NULL;
 }
 
-SSL_CTX *tls_client_new(const char *trusted_certificates, GError **error) {
-    g_autoptr(BIO) pem = BIO_new_mem_buf(trusted_certificates, -1);
-    g_autoptr(SSL_CTX) context = context_new(TLS_client_method());
-    int trusted = 0;
-    for (X509 *x509; (x509 = PEM_read_bio_X509(pem, NULL, NULL, NULL)); X509_free(x509))
-        trusted += X509_STORE_add_cert(SSL_CTX_get_cert_store(context), x509);
-    if (!trusted) {
-        fail_tls(error, "cannot load the certificate to trust");
-        return NULL;
-    }
+static X509_STORE *load_certificates(const char *file, const char *pem) {
+    g_autoptr(BIO) source = pem ? BIO_new_mem_buf(pem, -1) : BIO_new_file(file, "r");
+    X509_STORE *store = X509_STORE_new();
+    int count = 0;
+    for (X509 *x509; source && (x509 = PEM_read_bio_X509(source, NULL, NULL, NULL)); X509_free(x509))
+        count += X509_STORE_add_cert(store, x509);
     ERR_clear_error();
+    /* As in libcurl and Go, an intermediate CA may be all that a user has been given. */
+    X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN | X509_V_FLAG_TRUSTED_FIRST);
+    if (!count)
+        g_clear_pointer(&store, X509_STORE_free);
+    return store;
+}
+
+bool tls_trust(SSL_CTX *context, const char *file, const char *pem) {
+    static GMutex lock;
+    static GData *stores;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    const char *name = pem ? pem : file ? file : "";
+    X509_STORE *store = g_datalist_get_data(&stores, name);
+    if (!store && (store = load_certificates(name, pem)))
+        g_datalist_set_data(&stores, name, store);
+    if (store)
+        SSL_CTX_set1_cert_store(context, store);
+    return store != NULL;
+}
+
+SSL_CTX *tls_client_new(const char *trusted_certificates, GError **error) {
+    g_autoptr(SSL_CTX) context = context_new(TLS_client_method());
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
-    return g_steal_pointer(&context);
+    return tls_trust(context, NULL, trusted_certificates) ||
+                   FAIL(error, ERROR_FAILED, "there is no certificate to trust")
+               ? g_steal_pointer(&context)
+               : NULL;
 }

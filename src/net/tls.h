@@ -1,4 +1,4 @@
-/* TLS between agents and the operator. Agents trust exactly the certificates that their pod names. */
+/* Certificates, and TLS between agents and the operator. */
 #pragma once
 
 #include <openssl/ssl.h>
@@ -12,3 +12,6 @@ bool tls_identity_new(const char *name, int days, char **certificate, char **key
 
 SSL_CTX *tls_server_new(const char *certificate, const char *key, GError **error);
 SSL_CTX *tls_client_new(const char *trusted_certificates, GError **error);
+
+/* Trusts exactly the certificates in `pem` or, for NULL, in `file`. Each set is parsed once and then shared. */
+bool tls_trust(SSL_CTX *context, const char *file, const char *pem);

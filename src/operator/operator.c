@@ -70,7 +70,7 @@ static void on_store_change(void *data, json_t *object) {
     const char *namespace = json_text_or(object, "metadata.namespace", "");
     g_autofree char *uri = g_strstrip(g_strdup(json_text_or(object, "data.uri", "")));
     g_auto(Place) place = {0};
-    bool usable = place_parse(uri, &place, NULL) && (place.kind == PLACE_S3 || place.kind == PLACE_CLAIM);
+    bool usable = place_parse(uri, &place, NULL) && (place_is_bucket(place.kind) || place.kind == PLACE_CLAIM);
     g_hash_table_insert(op->stores, g_strdup(namespace),
                         json_pack("{s:O, s:s*}", "uid", json_at(object, "metadata.uid"), "uri", usable ? uri : NULL));
     wake_jobs(op, namespace);

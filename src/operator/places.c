@@ -29,7 +29,7 @@ Places places_choose(const PlacesQuery *query) {
     const json_t *spec = query->spec->json, *status = query->status;
     /* A running job without a place takes one that appears, unless its pods would have to mount it. */
     bool settled = status && (json_at(status, "store") || json_true_at(status, "fallbackClaim") ||
-                              !query->namespace_store || place_kind(query->namespace_store) != PLACE_S3);
+                              !query->namespace_store || !place_is_bucket(place_kind(query->namespace_store)));
     if (settled)
         return (Places){g_strdup(json_text_at(status, "store")), g_strdup(json_text_at(status, "output")),
                         g_strdup(json_text_at(status, "namespaceStore")), json_true_at(status, "fallbackClaim")};

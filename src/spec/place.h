@@ -6,6 +6,7 @@
 typedef enum {
     PLACE_LOCAL,
     PLACE_S3,
+    PLACE_GOOGLE,
     PLACE_WEB,
     PLACE_CLAIM,
     PLACE_CONFIG_MAP, /* small code that `mlt submit` packed */
@@ -23,4 +24,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
 bool place_parse(const char *text, Place *place, GError **error);
 /* For text that is known to parse. */
 PlaceKind place_kind(const char *text);
+bool place_is_bucket(PlaceKind kind);
 char *place_join(const char *place, const char *below);

@@ -152,14 +152,13 @@ static void check_place(const char *text, PlaceUse use, Target target, const cha
     if (!place_parse(text, &place, &error))
         problem_add(problems, path, "%s", error->message);
     else if ((place.kind == PLACE_WEB && use != USE_DATA) || (place.kind == PLACE_CONFIG_MAP && use != USE_CODE))
-        problem_add(problems, path, "must be an s3:// or pvc:// URI or a local folder");
+        problem_add(problems, path, "must be an s3://, gs:// or pvc:// URI or a local folder");
     else if (target == TARGET_LOCAL && (place.kind == PLACE_CLAIM || place.kind == PLACE_CONFIG_MAP))
         problem_add(problems, path, "\"%s\" exists only on a cluster", text);
-    else if (place.kind == PLACE_LOCAL && use == USE_CODE && target == TARGET_CLUSTER)
-        problem_add(problems, path, "\"%s\" is a local folder; send the job with `mlt submit`, which uploads it", text);
-    else if (place.kind == PLACE_LOCAL && use != USE_CODE && target >= TARGET_SUBMIT)
-        problem_add(problems, path, "\"%s\" is a local path, which a cluster cannot reach; use an s3:// or pvc:// URI",
-                    text);
+    else if (place.kind == PLACE_LOCAL && use != USE_STORE && target == TARGET_CLUSTER)
+        problem_add(problems, path, "\"%s\" is a local path; send the job with `mlt submit`, which uploads it", text);
+    else if (place.kind == PLACE_LOCAL && use == USE_STORE && target >= TARGET_SUBMIT)
+        problem_add(problems, path, "\"%s\" is a local path, which a cluster cannot reach; use a URI", text);
 }
 
 static void check_places(const json_t *spec, Target target, Problems *problems) {

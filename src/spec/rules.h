@@ -8,7 +8,7 @@
 typedef enum {
     TARGET_ANY,
     TARGET_LOCAL,
-    TARGET_SUBMIT, /* a cluster, through the CLI, which uploads local code */
+    TARGET_SUBMIT, /* a cluster, through the CLI, which uploads local code and data */
     TARGET_CLUSTER,
 } Target;
 

@@ -2,105 +2,86 @@
 
 #include <unistd.h>
 
-enum { MOST_LANES = 16, TRIES = 5 };
+#include "store/parts.h"
 
-#define STALL_TIMEOUT SECONDS(30)
-#define CANCEL_POLL 100
+enum { MOST_LANES = 64, TRIES = 7 };
+
+#define STALL_TIMEOUT SECONDS(15)
 
 struct Lane {
     Meter *meter;
-    Loop *loop;
-    Http *http;
-    Trigger *tick;
+    HttpSession *session;
+    Sink *sink;
+    GError *sink_error;
+    int64_t counted; /* bytes that the present try has added to the meter */
 };
-
-typedef struct {
-    Meter *meter;
-    const FileRange *sink;
-    int64_t received;
-    ReplyFn judge;
-    void *data;
-    bool done;
-    GError *error;
-} Fetch;
 
 Lane *lane_new(Meter *meter) {
     return g_memdup2(&(Lane){.meter = meter}, sizeof(Lane));
 }
 
 void lane_free(Lane *lane) {
-    if (!lane)
-        return;
-    trigger_free(lane->tick);
-    http_free(lane->http);
-    g_clear_pointer(&lane->loop, event_base_free);
+    if (lane)
+        http_session_free(lane->session);
     g_free(lane);
 }
 
-static void keep_ticking(void *data) {
-    Lane *lane = data;
-    timer_reset(lane->tick, CANCEL_POLL);
-}
-
 static bool write_to_sink(void *data, const char *bytes, size_t length) {
-    Fetch *fetch = data;
-    if (fetch->sink->length >= 0 && fetch->received + (int64_t)length > fetch->sink->length)
-        return FAIL(&fetch->error, ERROR_DAMAGED, "the server sent more bytes than the file has");
+    Lane *lane = data;
+    Sink *sink = lane->sink;
+    if (sink->range.length >= 0 && sink->received + (int64_t)length > sink->range.length)
+        return FAIL(&lane->sink_error, ERROR_DAMAGED, "the server sent more bytes than the file has");
+    sink->crc = crc32c_add(sink->crc, bytes, length);
     for (size_t done = 0; done < length;) {
-        ssize_t written = pwrite(fetch->sink->fd, bytes + done, length - done, fetch->sink->offset + fetch->received);
+        ssize_t written = pwrite(sink->range.fd, bytes + done, length - done, sink->range.offset + sink->received);
         if (written < 0)
-            return FAIL_ERRNO(&fetch->error, "cannot write the file");
+            return FAIL_ERRNO(&lane->sink_error, "cannot write the file");
         done += (size_t)written;
-        fetch->received += written;
-        fetch->meter->done_bytes += written;
+        sink->received += written;
     }
+    lane->counted += (int64_t)length;
+    lane->meter->done_bytes += (int64_t)length;
     return true;
-}
-
-static void on_reply(void *data, const HttpResponse *response) {
-    Fetch *fetch = data;
-    fetch->done = true;
-    if (fetch->error)
-        return;
-    if (response->error)
-        fetch->error = g_error_copy(response->error);
-    else if (fetch->judge(fetch->data, response, &fetch->error) && fetch->sink && fetch->received < fetch->sink->length)
-        FAIL(&fetch->error, ERROR_DAMAGED, "the file is shorter than expected");
 }
 
 static bool is_cancelled(const Lane *lane, GError **error) {
     return lane->meter->cancelled && !FAIL(error, ERROR_FAILED, "cancelled");
 }
 
-bool lane_fetch(Lane *lane, const HttpRequest *request, const FileRange *sink, ReplyFn judge, void *data,
-                GError **error) {
-    if (!lane->loop) {
-        lane->loop = loop_new();
-        lane->http = http_new(lane->loop);
-        lane->tick = timer_new(lane->loop, keep_ticking, lane);
-        keep_ticking(lane);
-    }
+const HttpResponse *lane_fetch(Lane *lane, const HttpRequest *request, Sink *sink, GError **error) {
+    if (!lane->session)
+        lane->session = http_session_new(&lane->meter->cancelled);
     HttpRequest timed = *request;
     timed.stall_timeout = request->stall_timeout ? request->stall_timeout : STALL_TIMEOUT;
     timed.on_body = sink ? write_to_sink : NULL;
-    for (int tries = 0; !is_cancelled(lane, error); tries++) {
-        Fetch fetch = {.meter = lane->meter, .sink = sink, .judge = judge, .data = data};
-        HttpCall *call = http_send(lane->http, &timed, on_reply, &fetch);
-        while (!fetch.done && !lane->meter->cancelled)
-            event_base_loop(lane->loop, EVLOOP_ONCE);
-        g_autoptr(GError) failure = fetch.error;
-        if (!fetch.done) {
-            http_cancel(call);
-            continue;
-        }
-        if (!failure)
+    if ((lane->sink = sink))
+        *sink = (Sink){sink->range};
+    const HttpResponse *response = http_session_send(lane->session, &timed, lane);
+    if (lane->sink_error)
+        g_propagate_error(error, g_steal_pointer(&lane->sink_error));
+    else if (response->error)
+        g_propagate_error(error, g_error_copy(response->error));
+    else if (sink && response->status / 100 == 2 && sink->received < sink->range.length)
+        FAIL(error, ERROR_DAMAGED, "the file is shorter than expected");
+    else
+        return response;
+    return NULL;
+}
+
+bool lane_retry(Lane *lane, bool (*attempt)(void *data, GError **error), void *data, GError **error) {
+    for (int tries = 1; !is_cancelled(lane, error); tries++) {
+        GError *failure = NULL;
+        lane->counted = 0;
+        if (attempt(data, &failure))
             return true;
-        lane->meter->done_bytes -= fetch.received;
-        if (!error_is(failure, ERROR_TRANSIENT) || tries + 1 == TRIES) {
-            g_propagate_error(error, g_steal_pointer(&failure));
+        lane->meter->done_bytes -= lane->counted;
+        if (!lane->meter->cancelled && (!error_is(failure, ERROR_TRANSIENT) || tries == TRIES)) {
+            g_propagate_error(error, failure);
             return false;
         }
-        g_usleep((gulong)backoff_delay(tries, 100, SECONDS(1)) * 1000);
+        g_error_free(failure);
+        if (!lane->meter->cancelled)
+            g_usleep((gulong)backoff_delay(tries, 25, SECONDS(2)) * 1000);
     }
     return false;
 }
@@ -132,10 +113,12 @@ static void *run_lane(void *data) {
     return NULL;
 }
 
-bool lanes_run(Lane *lane, size_t count, LaneWork work, void *data, GError **error) {
+bool lanes_run(Lane *lane, Width width, size_t count, LaneWork work, void *data, GError **error) {
     Shift shift = {.meter = lane->meter, .work = work, .data = data, .count = count};
     GThread *threads[MOST_LANES] = {0};
-    for (size_t i = 1; i < MIN(count, MOST_LANES); i++)
+    size_t lanes =
+        count > 1 ? (size_t)CLAMP(g_get_num_processors() * 2, 16, MOST_LANES / 2) * (width == MANY_LANES ? 2 : 1) : 1;
+    for (size_t i = 1; i < MIN(count, lanes); i++)
         threads[i] = g_thread_try_new("transfer", run_lane, &shift, NULL);
     work_through(&shift, lane);
     for (size_t i = 1; i < MOST_LANES; i++)

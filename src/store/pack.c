@@ -8,9 +8,7 @@
 #define PACK_TYPE G_VARIANT_TYPE("a(sbay)")
 
 static GBytes *refuse_size(const char *folder, const char *largest, GError **error) {
-    FAIL(error, ERROR_INPUT,
-         "the code in %s is over the limit of 1 MB compressed or 32 MB in all (its largest file is %s); "
-         "list what is not code in .gitignore, or put it in a store and name its s3:// URI",
+    FAIL(error, ERROR_TOO_LARGE, "the code in %s is over 1 MB compressed or 32 MB in all (its largest file is %s)",
          folder, largest);
     return NULL;
 }

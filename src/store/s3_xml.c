@@ -24,7 +24,7 @@ static void on_text(void *data, const char *text, int length) {
 
 static void on_end(void *data, const char *name) {
     Parse *parse = data;
-    if (--parse->depth == 2) {
+    if (--parse->depth >= 2) {
         if (!parse->record)
             parse->record = json_object();
         json_object_set_new(parse->record, name, json_string(parse->text->str));
@@ -65,8 +65,8 @@ bool s3_explain(long status, const json_t *reply, const char *bucket, bool signe
         return FAIL(error, ERROR_FAILED, "this machine's clock is too far from the store's");
     if (status == 301 || text_equal(code, "AuthorizationHeaderMalformed"))
         return FAIL(error, ERROR_FAILED, "the bucket is in another region; set AWS_REGION (%s)", message);
-    if (status == 403 && !signed_in)
-        return FAIL(error, ERROR_FAILED, "access denied, and no AWS_ACCESS_KEY_ID is set");
+    if ((status == 401 || status == 403) && !signed_in)
+        return FAIL(error, ERROR_FAILED, "access denied, and no credentials were found");
     if (status == 403)
         return FAIL(error, ERROR_FAILED, "access denied (%s)", message);
     if (status == 404)
@@ -77,7 +77,8 @@ bool s3_explain(long status, const json_t *reply, const char *bucket, bool signe
         return FAIL(error, ERROR_CONFLICT, "the object changed while it was being read");
     bool transient =
         status == 200 || http_status_is_transient(status) ||
-        text_index(code, WORDS("RequestTimeout", "XAmzContentSHA256Mismatch", "BadDigest", "IncompleteBody")) >= 0;
+        text_index(code, WORDS("RequestTimeout", "XAmzContentSHA256Mismatch", "XAmzContentChecksumMismatch",
+                               "BadDigest", "InvalidDigest", "IncompleteBody")) >= 0;
     return FAIL(error, transient ? ERROR_TRANSIENT : ERROR_FAILED, "the store answered %ld %s (%s)", status, code,
                 message);
 }

@@ -3,27 +3,60 @@
 
 #include "base/digest.h"
 #include "base/files.h"
-#include "store/backend.h"
+#include "store/bucket.h"
 
 enum { LARGEST_DOCUMENT = 256 * 1024 * 1024 };
 
-static void store_file_free(void *data) {
-    StoreFile *file = data;
-    g_free(file->key);
-    g_free(file->etag);
-    g_free(file->path);
-    g_free(file);
-}
-
 StoreFiles *store_files_new(void) {
-    return g_ptr_array_new_with_free_func(store_file_free);
+    return g_ptr_array_new_with_free_func(g_free);
 }
 
-StoreFile *store_files_add(StoreFiles *files, const char *key, const char *path, int64_t size) {
-    StoreFile *file = g_new(StoreFile, 1);
-    *file = (StoreFile){.key = g_strdup(key), .path = g_strdup(path), .size = size};
-    g_ptr_array_add(files, file);
-    return file;
+static size_t size_of(const char *text) {
+    return text ? strlen(text) + 1 : 0;
+}
+
+StoreFile *store_files_add(StoreFiles *files, const StoreFile *file) {
+    StoreFile *copy = g_malloc(sizeof *copy + size_of(file->key) + size_of(file->etag) + size_of(file->path));
+    *copy = *file;
+    char *room = (char *)(copy + 1);
+    for (const char ***text = (const char **[]){&copy->key, &copy->etag, &copy->path, NULL}; *text; text++) {
+        size_t size = size_of(**text);
+        **text = size ? memcpy(room, **text, size) : NULL;
+        room += size;
+    }
+    g_ptr_array_add(files, copy);
+    return copy;
+}
+
+static int by_key(const void *a, const void *b) {
+    return strcmp((*(StoreFile *const *)a)->key, (*(StoreFile *const *)b)->key);
+}
+
+void store_files_sort(StoreFiles *files) {
+    g_ptr_array_sort(files, by_key);
+}
+
+int64_t store_files_find(const StoreFiles *files, const char *key) {
+    void **found = files->len ? (void **)bsearch(&(StoreFile *){&(StoreFile){key}}, files->pdata, files->len,
+                                                 sizeof(void *), by_key)
+                              : NULL;
+    return found ? found - files->pdata : -1;
+}
+
+guint store_files_drop(StoreFiles *files, const bool *flags) {
+    guint count = files->len, kept = 0;
+    for (guint i = 0; i < count; i++) {
+        void *file = files->pdata[i];
+        files->pdata[i] = files->pdata[kept];
+        files->pdata[kept] = file;
+        kept += !flags[i];
+    }
+    g_ptr_array_set_size(files, (int)kept);
+    return count - kept;
+}
+
+char *batch_path(const Batch *batch, const StoreFile *file) {
+    return file->path ? g_strdup(file->path) : place_join(batch->folder, file->key);
 }
 
 char *store_local_path(const char *text, const StoreAccess *access) {
@@ -43,9 +76,10 @@ Store *store_open(const char *place, const StoreAccess *access, GError **error) 
     store->name = g_strdup(place);
     if (!place_parse(place, &store->place, error))
         return NULL;
-    if (store->place.kind == PLACE_S3) {
-        store->backend = &S3_BACKEND;
-        return s3_open(store, access, error) ? g_steal_pointer(&store) : NULL;
+    if (place_is_bucket(store->place.kind)) {
+        store->backend = &BUCKET_BACKEND;
+        store->bucket = bucket_open(&store->place, access, store->meter, error);
+        return store->bucket ? g_steal_pointer(&store) : NULL;
     }
     if (store->place.kind == PLACE_WEB) {
         store->backend = &WEB_BACKEND;
@@ -66,7 +100,7 @@ void store_close(Store *store) {
         return;
     lane_free(store->lane);
     place_clear(&store->place);
-    aws_settings_clear(&store->aws);
+    bucket_close(store->bucket);
     g_free(store->name);
     g_free(store->root);
     g_free(store->authorization);
@@ -79,45 +113,69 @@ bool store_blame(const Store *store, const char *verb, const char *key, GError *
     return false;
 }
 
-static int by_key(const void *a, const void *b) {
-    return strcmp((*(StoreFile *const *)a)->key, (*(StoreFile *const *)b)->key);
+bool store_walk(Store *store, const char *key, StoreVisitor visit, void *data, GError **error) {
+    GError *failure = NULL;
+    if (store->backend->walk(store, store->lane, key, visit, data, &failure))
+        return true;
+    g_propagate_error(error, failure);
+    return store_blame(store, "list", key, error);
+}
+
+static void collect_file(void *files, const StoreFile *file) {
+    if (!g_str_has_suffix(file->key, "/"))
+        store_files_add(files, file);
 }
 
 StoreFiles *store_list(Store *store, const char *key, GError **error) {
     g_autoptr(StoreFiles) files = store_files_new();
-    if (!store->backend->list(store, store->lane, key, files, error)) {
-        store_blame(store, "list", key, error);
+    if (!store_walk(store, key, collect_file, files, error))
         return NULL;
-    }
-    g_ptr_array_sort(files, by_key);
+    store_files_sort(files);
     return g_steal_pointer(&files);
 }
 
 typedef struct {
-    Store *store;
-    const StoreFiles *files;
-} Removal;
+    Store *store, *source;
+    const Batch *batch;
+} Errand;
 
 static bool remove_one(void *data, Lane *lane, size_t index, GError **error) {
-    Removal *removal = data;
-    const StoreFile *file = removal->files->pdata[index];
-    return removal->store->backend->remove(removal->store, lane, file->key, error) ||
-           store_blame(removal->store, "remove", file->key, error);
+    const Errand *errand = data;
+    const StoreFile *file = errand->batch->files->pdata[index];
+    return errand->store->backend->remove(errand->store, lane, file->key, error) ||
+           store_blame(errand->store, "remove", file->key, error);
 }
 
 bool store_remove(Store *store, const StoreFiles *files, GError **error) {
-    return lanes_run(store->lane, files->len, remove_one, &(Removal){store, files}, error);
+    return lanes_run(store->lane, MANY_LANES, files->len, remove_one, &(Errand){store, NULL, &(Batch){files}}, error);
 }
 
-bool store_duplicate(Store *store, const char *from, const char *to, int64_t size, GError **error) {
-    return store->backend->duplicate(store, store->lane, from, to, size, error) ||
-           store_blame(store, "copy", from, error);
+static bool copy_one(void *data, Lane *lane, size_t index, GError **error) {
+    const Errand *errand = data;
+    Store *store = errand->store;
+    const StoreFile *file = errand->batch->files->pdata[index];
+    g_autofree char *etag = NULL;
+    /* Not every store can copy an empty folder. */
+    g_auto(Fd) nothing = g_str_has_suffix(file->key, "/") ? memfd_create("empty", MFD_CLOEXEC) : -1;
+    if (!(nothing >= 0 ? store->backend->write(store, lane, file->key, &(FileRange){nothing, 0, 0}, &etag, error)
+                       : store->backend->copy(store, lane, errand->source, file, &etag, error)))
+        return store_blame(store, "copy to", file->key, error);
+    store->meter->done_bytes += file->size;
+    if (errand->batch->on_stored)
+        errand->batch->on_stored(errand->batch->data, file, etag);
+    return true;
+}
+
+bool store_copy_from(Store *store, Store *source, const Batch *batch, GError **error) {
+    for (guint i = 0; i < batch->files->len; i++)
+        store->meter->total_bytes += ((StoreFile *)batch->files->pdata[i])->size;
+    return lanes_run(store->lane, MANY_LANES, batch->files->len, copy_one, &(Errand){store, source, batch}, error);
 }
 
 GString *store_read(Store *store, const char *key, GError **error) {
     g_auto(Fd) fd = memfd_create("document", MFD_CLOEXEC);
-    StoreFile file = {.key = (char *)key, .size = -1};
-    if (!store->backend->read(store, store->lane, &file, &(FileRange){fd, 0, -1}, error)) {
+    StoreFile file = {key, .size = -1};
+    if (!store->backend->read(store, store->lane, &file, &(Sink){{fd, 0, -1}}, error)) {
         store_blame(store, "read", key, error);
         return NULL;
     }
@@ -133,20 +191,24 @@ json_t *store_read_json(Store *store, const char *key, GError **error) {
     return value;
 }
 
-bool store_write_json(Store *store, const char *key, const json_t *value, GError **error) {
+bool store_write(Store *store, const char *key, const GString *contents, GError **error) {
     g_auto(Fd) fd = memfd_create("document", MFD_CLOEXEC);
-    g_autofree char *text = json_dumps(value, JSON_INDENT(1));
-    FileRange range = {fd, 0, (int64_t)strlen(text)};
-    if (!fd_write_all(fd, text, strlen(text)))
+    g_autofree char *etag = NULL;
+    if (!fd_write_all(fd, contents->str, contents->len))
         return FAIL_ERRNO(error, "cannot buffer %s", key);
-    return store->backend->write(store, store->lane, key, &range, error) || store_blame(store, "write", key, error);
+    return store->backend->write(store, store->lane, key, &(FileRange){fd, 0, (int64_t)contents->len}, &etag, error) ||
+           store_blame(store, "write", key, error);
+}
+
+bool store_write_json(Store *store, const char *key, const json_t *value, GError **error) {
+    g_autofree char *text = json_dumps(value, JSON_INDENT(1));
+    return store_write(store, key, &(GString){text, strlen(text)}, error);
 }
 
 bool store_check_writable(Store *store, GError **error) {
     g_autofree char *suffix = random_hex(4), *key = g_strconcat(".mlt-probe-", suffix, NULL);
-    g_auto(Fd) empty = memfd_create("probe", MFD_CLOEXEC);
-    if (!store->backend->write(store, store->lane, key, &(FileRange){empty, 0, 0}, error))
-        return store_blame(store, "write to", "", error);
+    if (!store_write(store, key, &(GString){""}, error))
+        return false;
     /* Credentials that may write but not delete are good enough. */
     store->backend->remove(store, store->lane, key, NULL);
     return true;

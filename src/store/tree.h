@@ -8,8 +8,20 @@ typedef struct {
     int index, count;
 } Share;
 
+typedef struct {
+    guint copied, skipped;
+    int64_t bytes;
+} Tally;
+
 /* Makes `folder` hold exactly this share of the place's files, and fetches only those that changed. */
 bool tree_mirror(const char *place, const StoreAccess *access, Share share, const char *folder, GError **error);
 
-/* The folder's files, to be uploaded under their relative paths. */
-StoreFiles *tree_list_local(const char *folder, GError **error);
+/* The files and empty folders of a place, sorted; an error if there is none, or if a key could leave a folder. */
+StoreFiles *tree_list(Store *store, const char *place, GError **error);
+/* The name of the file that a place is. */
+char *tree_file_name(const char *place);
+/* Downloads those of `files` that `folder` does not have yet, after checking for room. Leaves only them in the list. */
+bool tree_fetch(Store *store, StoreFiles *files, const char *folder, Tally *tally, GError **error);
+
+/* A local folder's files, as they are now, to be stored below `prefix`. They may still grow while they are sent. */
+StoreFiles *tree_list_local(const char *folder, const char *prefix, GError **error);

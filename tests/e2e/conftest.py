@@ -1,11 +1,13 @@
+import json
 import os
 import shutil
+import time
 
 import pytest
 
 from tests.harness.cluster import Cluster, enter_private_network, why_no_cluster
 from tests.harness.local import Workspace
-from tests.harness.minio import Minio
+from tests.harness.stores import Minio, Seaweed
 from tests.harness.tools import ROOT, WORKLOADS, isolate_environment, run
 
 isolate_environment()
@@ -63,3 +65,33 @@ def digits_csv(tmp_path_factory):
     folder = tmp_path_factory.mktemp("digits")
     run("python", ROOT / "examples/digits/write_data.py", folder)
     return folder / "digits.csv"
+
+
+@pytest.fixture
+def default_class(cluster):
+    """One hostPath volume stands in for a provisioner."""
+    name = f"disk-{time.time_ns()}"
+    default = {"name": name, "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}
+    volume = {"storageClassName": name, "capacity": {"storage": "20Gi"}, "accessModes": ["ReadWriteOnce"]}
+    volume["hostPath"] = {"path": str(cluster.folder / name), "type": "DirectoryOrCreate"}
+    for item in (
+        {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": volume},
+        {
+            "apiVersion": "storage.k8s.io/v1",
+            "kind": "StorageClass",
+            "metadata": default,
+            "provisioner": "kubernetes.io/no-provisioner",
+        },
+    ):
+        cluster.kubectl("create", "-f-", input=json.dumps(item))
+    yield cluster.folder / name
+    cluster.kubectl("delete", "storageclass", name)
+
+
+@pytest.fixture(scope="module", params=["minio", "minio-tls", "seaweed", "seaweed-tls"])
+def server(request, tmp_path_factory):
+    kind = Minio if request.param.startswith("minio") else Seaweed
+    started = kind(tmp_path_factory.mktemp("server"), tls=request.param.endswith("tls"))
+    yield started
+    started.stop()
+    shutil.rmtree(started.folder)

@@ -165,7 +165,7 @@ def test_no_libc_no_root_and_a_read_only_root_under_the_restricted_level(cluster
     assert all(
         line in log for line in ("] 4321\n", "] LD_PRELOAD=/bin/busybox\n", "/mlt/work/tmp/tmp.", "/lib: No such file")
     )
-    assert not re.search("MLT_AGENT|LD_LIBRARY|AWS_|SSL_|ld.so", log)
+    assert not re.search("MLT_AGENT|LD_LIBRARY|AWS_(ACCESS|SECRET|ENDPOINT)|SSL_|ld.so", log)
 
 
 def test_the_store_is_reached_by_its_dns_name_with_the_jobs_own_credentials(cluster, team_without_store):

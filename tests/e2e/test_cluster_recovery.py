@@ -6,8 +6,6 @@ import re
 import signal
 import time
 
-import pytest
-
 from tests.e2e.test_cluster import script_job
 from tests.harness.local import digest_under_torchrun, digests, steps
 from tests.harness.namespace import one_pod_a_node
@@ -163,27 +161,6 @@ def test_outgrowing_the_disk_counts_against_the_job(team):
     script = "head -c 80000000 /dev/zero >/mlt/work/big; exec sleep 600"
     team.apply(script_job(script, resources={"disk": "60Mi"}, recovery=NO_OWN_FAILURES))
     assert team.wait("job", "Failed")["lastFailure"]["reason"] == "OutOfDisk"
-
-
-@pytest.fixture
-def default_class(cluster):
-    """One hostPath volume stands in for a provisioner."""
-    name = f"disk-{time.time_ns()}"
-    default = {"name": name, "annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}
-    volume = {"storageClassName": name, "capacity": {"storage": "20Gi"}, "accessModes": ["ReadWriteOnce"]}
-    volume["hostPath"] = {"path": str(cluster.folder / name), "type": "DirectoryOrCreate"}
-    for item in (
-        {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": volume},
-        {
-            "apiVersion": "storage.k8s.io/v1",
-            "kind": "StorageClass",
-            "metadata": default,
-            "provisioner": "kubernetes.io/no-provisioner",
-        },
-    ):
-        cluster.kubectl("create", "-f-", input=json.dumps(item))
-    yield cluster.folder / name
-    cluster.kubectl("delete", "storageclass", name)
 
 
 def test_with_no_store_a_claim_of_the_default_class_keeps_everything(team_without_store, default_class):

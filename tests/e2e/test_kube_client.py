@@ -13,8 +13,7 @@ import pytest
 from tests.e2e.test_cluster import script_job
 from tests.harness.cluster import HUB, SERVER
 from tests.harness.local import Background
-from tests.harness.minio import free_port
-from tests.harness.tools import MLT, run, start, stop, wait_for
+from tests.harness.tools import MLT, free_port, run, start, stop, wait_for
 
 
 def kubeconfig(path, cluster_entry, user, namespace="default"):
@@ -29,7 +28,7 @@ def embedded(path):
 
 
 @pytest.fixture
-def server(cluster):
+def api_server(cluster):
     return {"server": SERVER, "certificate-authority-data": embedded(cluster.folder / "ca.crt")}
 
 
@@ -49,18 +48,18 @@ def token(team):
     return team.kubectl("create", "token", "user").stdout.strip()
 
 
-def test_contexts_across_several_files(team, token, server, tmp_path):
+def test_contexts_across_several_files(team, token, api_server, tmp_path):
     (tmp_path / "first").write_text(f"current-context: 123\nusers: [{{name: u, user: {{token: {token}}}}}]\n")
     context = f"{{name: 123, context: {{cluster: c, user: u, namespace: {team.name}}}}}"
     (tmp_path / "second").write_text(f"contexts: [{context}]\n")
-    kubeconfig(tmp_path / "third", server, {"token": "shadowed"})
+    kubeconfig(tmp_path / "third", api_server, {"token": "shadowed"})
     files = {"KUBECONFIG": ":".join(str(tmp_path / name) for name in ("absent", "first", "second", "third"))}
     assert "parked" in run(MLT, "list", env=files).stdout
     assert "forbidden" in run(MLT, "--context", "x", "list", env=files, check=False).stderr
     assert "valid: 123, x" in run(MLT, "list", "--context=other", env=files, check=False).stderr
 
 
-def test_an_exec_plugin_is_asked_again_when_its_token_is_refused(team, token, server, tmp_path):
+def test_an_exec_plugin_is_asked_again_when_its_token_is_refused(team, token, api_server, tmp_path):
     (tmp_path / "plugin").write_text("""#!/bin/sh
 echo "$KUBERNETES_EXEC_INFO" >"$1/request"
 [ -e "$1/asked" ] || TOKEN=expired
@@ -70,36 +69,41 @@ echo '{"kind": "ExecCredential", "status": {"token": "'$TOKEN'", "expirationTime
     (tmp_path / "plugin").chmod(0o755)
     plugin = {"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "./plugin", "args": [str(tmp_path)]}
     plugin |= {"env": [{"name": "TOKEN", "value": token}], "provideClusterInfo": True}
-    assert "parked" in run(MLT, "list", env=kubeconfig(tmp_path / "config", server, {"exec": plugin}, team.name)).stdout
+    assert (
+        "parked"
+        in run(MLT, "list", env=kubeconfig(tmp_path / "config", api_server, {"exec": plugin}, team.name)).stdout
+    )
     assert json.loads((tmp_path / "request").read_text())["spec"]["cluster"]["server"] == SERVER
 
     missing = {"exec": plugin | {"command": "no-such-plugin", "installHint": "Install it first."}}
     assert (
         "Install it first."
-        in run(MLT, "list", env=kubeconfig(tmp_path / "config", server, missing), check=False).stderr
+        in run(MLT, "list", env=kubeconfig(tmp_path / "config", api_server, missing), check=False).stderr
     )
 
 
-def test_the_servers_certificate_is_checked(server, admin, tmp_path):
+def test_the_servers_certificate_is_checked(api_server, admin, tmp_path):
     def attempt(entry):
         return run(MLT, "list", env=kubeconfig(tmp_path / "config", entry, admin), check=False)
 
-    by_other_name = server | {"server": "https://localhost:6443"}
-    assert attempt(server).returncode == 0
+    by_other_name = api_server | {"server": "https://localhost:6443"}
+    assert attempt(api_server).returncode == 0
     assert "certificate" in attempt({"server": SERVER}).stderr
     assert "certificate subject name" in attempt(by_other_name).stderr
     assert attempt(by_other_name | {"tls-server-name": "kubernetes"}).returncode == 0
     assert attempt({"server": SERVER, "insecure-skip-tls-verify": True}).returncode == 0
 
 
-def test_through_a_proxy(server, admin, tmp_path):
+def test_through_a_proxy(api_server, admin, tmp_path):
     port = free_port()
     (tmp_path / "proxy.conf").write_text(f"Port {port}\nListen 127.0.0.1\nLogLevel Connect\n")
     proxy = start("tinyproxy", "-d", "-c", tmp_path / "proxy.conf", log=tmp_path / "proxy.log")
     try:
-        by_file = kubeconfig(tmp_path / "a", server | {"proxy-url": f"http://127.0.0.1:{port}"}, admin)
+        by_file = kubeconfig(tmp_path / "a", api_server | {"proxy-url": f"http://127.0.0.1:{port}"}, admin)
         wait_for(lambda: run(MLT, "list", env=by_file, check=False).returncode == 0, "the proxy")
-        run(MLT, "list", env=kubeconfig(tmp_path / "b", server, admin) | {"HTTPS_PROXY": f"http://127.0.0.1:{port}"})
+        run(
+            MLT, "list", env=kubeconfig(tmp_path / "b", api_server, admin) | {"HTTPS_PROXY": f"http://127.0.0.1:{port}"}
+        )
         assert (tmp_path / "proxy.log").read_text().count(f"CONNECT {HUB}:6443") == 2
     finally:
         stop(proxy)

@@ -11,7 +11,7 @@ import zipfile
 import pandas as pd
 import pytest
 
-from tests.harness.tools import ROOT, run
+from tests.harness.tools import PYTHON_PREFIX, ROOT, run
 
 RUNTIME = ROOT / "runtimes/neural-network"
 sys.path.insert(0, str(RUNTIME))
@@ -28,7 +28,9 @@ def weights(workspace):
 
 
 def test_the_demo_reaches_95_percent():
-    output = run("make", "--no-print-directory", "demo", cwd=ROOT, timeout=600).stdout
+    output = run(
+        "make", "--no-print-directory", "demo", cwd=ROOT, env={"MLT_TOOLS": str(PYTHON_PREFIX.parent)}, timeout=600
+    ).stdout
     assert "step=690/690" in output
     assert json.loads((ROOT / "build/demo/state/output/model.json").read_text())["heldOut"]["accuracy"] >= 0.95
 

@@ -1,1 +1,1 @@
-"""What the end-to-end tests and the benchmarks run on: the built program, a MinIO and a Kubernetes cluster."""
+"""What the end-to-end tests and the benchmarks run on: the built program, S3 servers and a Kubernetes cluster."""

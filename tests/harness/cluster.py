@@ -14,10 +14,10 @@ import tempfile
 from pathlib import Path
 
 from tests.harness.images import PYTHON_POD, WITH_LIBC, pack_images
-from tests.harness.minio import Minio
 from tests.harness.namespace import Namespace
 from tests.harness.node import Node
-from tests.harness.tools import MLT, process_file, run, start, stop, wait_for
+from tests.harness.stores import Minio
+from tests.harness.tools import MLT, make_certificate, process_file, run, start, stop, wait_for
 
 HUB = "10.88.0.1"
 SERVER = f"https://{HUB}:6443"
@@ -88,27 +88,10 @@ class Cluster:
     def serve(self, program, *arguments):
         self.servers[program] = start(program, *arguments, log=self.folder / f"{program}.log")
 
-    def make_certificate(self, name, subject, *extensions):
-        issuer = () if name == "ca" else ("-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE")
-        key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-keyout", f"{name}.key")
-        run(
-            "openssl",
-            "req",
-            "-x509",
-            *key,
-            "-subj",
-            subject,
-            *issuer,
-            *extensions,
-            "-out",
-            f"{name}.crt",
-            cwd=self.folder,
-        )
-
     def make_credentials(self):
-        self.make_certificate("ca", "/CN=test-ca")
-        self.make_certificate("server", "/CN=server", "-addext", f"subjectAltName=IP:{HUB},IP:10.96.0.1,DNS:kubernetes")
-        self.make_certificate("admin", "/CN=admin/O=system:masters")
+        make_certificate(self.folder, "ca", "/CN=test-ca")
+        make_certificate(self.folder, "server", "/CN=server", f"IP:{HUB},IP:10.96.0.1,DNS:kubernetes")
+        make_certificate(self.folder, "admin", "/CN=admin/O=system:masters")
         run("openssl", "genrsa", "-out", self.folder / "tokens.key", "2048")
         config = {
             "apiVersion": "v1",

@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from tests.harness.tools import PYTHON_PREFIX, ROOT, run
+from tests.harness.tools import NO_METADATA_SERVICES, PYTHON_PREFIX, ROOT, run
 
 NO_LIBC = "mlt.test/busybox:1"
 WITH_LIBC = "mlt.test/glibc:1"
@@ -38,7 +38,13 @@ def pack_images(folder):
 
     def pack(tag, *command):
         archive = folder / (tag.partition("/")[2].replace(":", "-") + ".tar")
-        run(ROOT / "scripts/pack-image", tag, rootfs, archive, json.dumps({"Env": ["PATH=/bin"], "Cmd": command}))
+        run(
+            ROOT / "scripts/pack-image",
+            tag,
+            rootfs,
+            archive,
+            json.dumps({"Env": ["PATH=/bin", *map("=".join, NO_METADATA_SERVICES.items())], "Cmd": command}),
+        )
 
     pack(NO_LIBC, "sh")
     pack("mlt.test/pause:1", "sh", "-c", "trap exit TERM; while :; do sleep 86400 & wait; done")

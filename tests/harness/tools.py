@@ -1,8 +1,12 @@
 """Paths, and small helpers for running programs and waiting."""
 
+import atexit
 import os
+import shutil
+import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -11,6 +15,7 @@ MLT = Path(os.environ.get("MLT_PROGRAM", ROOT / "build" / "mlt"))
 WORKLOADS = ROOT / "tests" / "workloads"
 PYTHON_PREFIX = Path(sys.prefix)
 CLUSTER_TOOLS = PYTHON_PREFIX.parent / "cluster" / "bin"
+NO_METADATA_SERVICES = {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true"}
 
 
 def isolate_environment():
@@ -18,7 +23,11 @@ def isolate_environment():
     for name in list(os.environ):
         if name.startswith(("AWS_", "KUBE")) or name.lower().endswith("_proxy"):
             del os.environ[name]
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    os.environ.pop("GOOGLE_APPLICATION_CREDENTIALS", None)
+    os.environ |= NO_METADATA_SERVICES
+    home = tempfile.mkdtemp(prefix="mlt-home-")
+    atexit.register(shutil.rmtree, home)
+    os.environ |= {"HOME": home, "XDG_CACHE_HOME": f"{home}/.cache"}
     os.environ["KUBECONFIG"] = "/nonexistent"
     os.environ["PATH"] = f"{PYTHON_PREFIX}/bin:{CLUSTER_TOOLS}:{os.environ['PATH']}:/usr/sbin"
 
@@ -115,3 +124,17 @@ def wait_until_parked(list_processes, count):
         return found if len(found) == count else None
 
     return wait_for(find, "the successors to park", pause=0.2)
+
+
+def make_certificate(folder, name, subject, hosts=None):
+    """Write NAME.crt and NAME.key. The one named ca signs the others."""
+    issuer = () if name == "ca" else ("-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE")
+    names = ("-addext", f"subjectAltName={hosts}") if hosts else ()
+    key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc", "-keyout", f"{name}.key")
+    run("openssl", "req", "-x509", *key, "-subj", subject, *issuer, *names, "-out", f"{name}.crt", cwd=folder)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

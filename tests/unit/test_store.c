@@ -2,17 +2,18 @@
 
 #include "base/digest.h"
 #include "base/files.h"
-#include "store/backend.h"
+#include "store/bucket.h"
 #include "store/pack.h"
 #include "store/s3_xml.h"
+#include "store/sigv4.h"
 
 /* The GET Object example of Amazon's "Signature Calculations for the Authorization Header". */
 TEST(signs_as_amazon_does) {
-    AwsSettings settings = {"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY", .region = "us-east-1"};
+    Credentials credentials = {"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"};
     g_autofree char *empty = sha256_hex("", 0);
-    g_auto(GStrv) headers = sigv4_sign(&settings, &(SigningInput){"GET", "examplebucket.s3.amazonaws.com", "/test.txt",
-                                                                  "", WORDS("range:bytes=0-9"), empty,
-                                                                  timestamp_parse("2013-05-24T00:00:00Z")});
+    g_auto(GStrv) headers = sigv4_sign(
+        &credentials, &(SigningInput){"s3", "us-east-1", "GET", "https://examplebucket.s3.amazonaws.com/test.txt", "",
+                                      WORDS("range:bytes=0-9"), empty, timestamp_parse("2013-05-24T00:00:00Z")});
     assert_contains(headers[g_strv_length(headers) - 1],
                     "Signature=f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41");
 }
@@ -42,10 +43,22 @@ TEST(only_passing_faults_are_tried_again) {
 }
 
 TEST(the_largest_object_fits_ten_thousand_parts) {
-    g_auto(Upload) upload = {0};
-    StoreFile file = {.size = (int64_t)5 << 40};
-    upload_init(&upload, &file, true);
-    assert_true(upload.parts <= 10000 && upload.parts * upload.part_size >= file.size);
+    Parts parts = parts_of((int64_t)5 << 40);
+    assert_true(parts.count <= 10000 && parts.count * parts.size >= parts.file_size);
+}
+
+TEST(parts_checksums_add_up_to_the_files) {
+    assert_int_equal(crc32c_add(0, "123456789", 9), 0xE3069283);
+    uint32_t crcs[] = {crc32c_add(0, "1234", 4), crc32c_add(0, "5678", 4), crc32c_add(0, "9", 1)};
+    assert_int_equal(crc32c_of_whole(&(Parts){9, 4, 3}, crcs), 0xE3069283);
+    assert_string_equal(crc32c_text(0xE3069283).text, "4waSgw==");
+}
+
+TEST(buckets_are_addressed_by_host_where_certificates_allow) {
+    assert_text(bucket_url(NULL, "eu-west-1", "data", NULL), "https://data.s3.eu-west-1.amazonaws.com");
+    assert_text(bucket_url(NULL, "cn-north-1", "my.data", NULL), "https://s3.cn-north-1.amazonaws.com.cn/my.data");
+    assert_text(bucket_url("http://minio:9000/", "r", "data", NULL), "http://minio:9000/data");
+    assert_text(bucket_url("https://s3.example", "r", "data", "virtual"), "https://data.s3.example");
 }
 
 TEST(packed_code_cannot_leave_its_folder) {
@@ -61,4 +74,5 @@ TEST(packed_code_cannot_leave_its_folder) {
 }
 
 RUN(CASE(signs_as_amazon_does), CASE(replies_become_objects), CASE(only_passing_faults_are_tried_again),
-    CASE(the_largest_object_fits_ten_thousand_parts), CASE(packed_code_cannot_leave_its_folder))
+    CASE(the_largest_object_fits_ten_thousand_parts), CASE(parts_checksums_add_up_to_the_files),
+    CASE(buckets_are_addressed_by_host_where_certificates_allow), CASE(packed_code_cannot_leave_its_folder))

@@ -1,31 +1,13 @@
-"""Staging from, and saving to, a real MinIO."""
+"""A job's data and output, under `mlt run` with a real MinIO."""
 
 import hashlib
-import http.server
 import os
 import re
-import threading
 
 import pytest
 
 from tests.harness.local import shell
-from tests.harness.tools import run
-
-ODD_NAMES = ["plain", "a b+c.txt", "100%.csv", "q?x=1&y#z", "日本語/é.bin", "a<b>'\"", "deep/er/est"]
-COPY_DATA = shell('cp -r "$MLT_DATA_DIR"/. "$MLT_OUTPUT_DIR"')
-
-
-def test_odd_keys_and_large_files_survive_a_round_trip(workspace, minio):
-    bucket = minio.new_bucket()
-    for name in ODD_NAMES:
-        workspace.write(f"source/{name}", name)
-    workspace.write("source/empty", "")
-    (workspace.folder / "source/large").write_bytes(os.urandom(40_000_000))
-    workspace.run(minio.variables, command=COPY_DATA, trainingData="source", output=f"{bucket}/data")
-    assert minio.keys(f"{bucket}/data") == sorted([*ODD_NAMES, "empty", "large"])
-    minio.write(f"{bucket}/data-old/stale", "stale")
-    workspace.run(minio.variables, command=COPY_DATA, trainingData=f"{bucket}/data", output="copy")
-    run("diff", "-r", workspace.folder / "source", workspace.folder / "copy")
+from tests.harness.web import Reply, serving
 
 
 def test_a_listing_of_several_pages_is_shared_among_the_nodes(workspace, minio):
@@ -97,21 +79,12 @@ def test_an_output_that_cannot_be_written_fails_before_training(workspace, minio
 
 
 def test_a_download_that_breaks_off_is_tried_again(workspace):
-    body, requests = os.urandom(300_000), []
+    body = os.urandom(300_000)
 
-    class Flaky(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            requests.append(self.path)
-            self.send_response(503 if len(requests) == 1 else 200)
-            self.send_header("Content-Length", len(body))
-            self.end_headers()
-            self.wfile.write(body[:1000] if len(requests) == 2 else body)
+    def flaky(_):
+        return Reply(503) if len(requests) == 1 else Reply(body=body, cut_after=1000 if len(requests) == 3 else None)
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Flaky) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        done = workspace.run(
-            command=shell("sha256sum $(dataDir)/file"), trainingData=f"http://127.0.0.1:{server.server_port}/file"
-        )
-        server.shutdown()
+    with serving(flaky) as (url, requests):
+        done = workspace.run(command=shell("sha256sum $(dataDir)/file"), trainingData=f"{url}/file")
     assert hashlib.sha256(body).hexdigest() in done.stdout
-    assert len(requests) == 3
+    assert len(requests) == 4
