@@ -105,13 +105,12 @@ def variables_for(server: Minio, endpoint: str) -> dict[str, str]:
 def compare(
     title: str, settings: Settings, variables: dict[str, str], source: str, target: str, clear: list[str] | None
 ) -> None:
-    """`clear` is the command that empties the target before each run; with None everything is there already."""
+    """`clear` is the command that empties the target before each run; with None the tool has just filled it."""
     runs: dict[tuple[str, int], list[Usage]] = {}
     for _ in range(settings.runs // 3 or 1):
         for tool in ("s5cmd", "rclone", "mlt cp"):
             for variant, command in enumerate(commands(tool, source, target, not clear)):
-                if clear:
-                    run(*clear)
+                run(*clear or command, env=variables)
                 runs.setdefault((tool, variant), []).append(measure(command, variables))
     for label, unit, field in (
         ("wall time", "s", "wall"),

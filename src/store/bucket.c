@@ -8,8 +8,9 @@
 
 enum { MOST_HEADERS = 8 };
 
-/* A store may be silent for minutes while it copies or joins parts. */
+/* A store may be silent for minutes while it copies or joins parts, and for a while before it confirms an upload. */
 #define SLOW_REQUEST_TIMEOUT MINUTES(10)
+#define UPLOAD_TIMEOUT MINUTES(1)
 
 struct Bucket {
     char *name, *endpoint, *addressing_style, *ca_file, *tunnel;
@@ -214,7 +215,9 @@ static bool exchange_once(void *data, GError **error) {
                            .route = {.ca_file = bucket->ca_file,
                                      .ca_pem = json_text_at(bucket->secret, "AWS_CA_BUNDLE"),
                                      .unix_socket = bucket->tunnel},
-                           .stall_timeout = call->body ? SLOW_REQUEST_TIMEOUT : 0};
+                           .stall_timeout = call->body        ? SLOW_REQUEST_TIMEOUT
+                                            : call->body_file ? UPLOAD_TIMEOUT
+                                                              : 0};
     call->response = lane_fetch(exchange->lane, &request, call->sink, error);
     return call->response && judge(exchange, credentials, region, error);
 }

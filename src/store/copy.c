@@ -18,27 +18,18 @@ typedef struct {
     StoreFiles *doubtful; /* objects of the right size, of which the memo knows nothing */
 } Push;
 
-static XXH128_hash_t fact_of(const char *etag) {
-    /* Some stores quote an ETag in one reply and not in another. */
-    etag += *etag == '"';
-    return XXH3_128bits(etag, strcspn(etag, "\""));
-}
-
 static void note_stored(void *data, const StoreFile *file, const char *etag) {
-    if (etag)
-        memo_note(((Push *)data)->memo, file, fact_of(etag));
+    memo_note_etag(((Push *)data)->memo, file, etag);
 }
 
 static void compare_with_target(void *data, const StoreFile *object) {
     Push *push = data;
     int64_t index = store_files_find(push->files, object->key);
     const StoreFile *file = index >= 0 ? push->files->pdata[index] : NULL;
-    XXH128_hash_t stored_as;
     if (!file || file->size != object->size)
         return;
-    if (!file->size || (object->etag &&
-                        (text_equal(file->etag, object->etag) || (memo_recall(push->memo, file, &stored_as) &&
-                                                                  XXH128_isEqual(stored_as, fact_of(object->etag)))))) {
+    if (!file->size || (object->etag && text_equal(file->etag, object->etag)) ||
+        memo_recall_etag(push->memo, file, object->etag)) {
         push->present[index] = true;
         note_stored(push, file, object->etag);
     } else if (push->source->backend == &FOLDER_BACKEND) {

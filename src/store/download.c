@@ -86,7 +86,7 @@ static bool fetch_part(Store *store, Lane *lane, LargeFile *large, int part, GEr
     g_autofree char *identity = g_strconcat(store->name, "/", file->key, file->etag, NULL);
     uint32_t version = crc32c_add(0, identity, strlen(identity)) | 1;
     off_t receipt_at = file->size + part * (off_t)sizeof(Receipt);
-    Sink sink = {parts_range(&large->parts, part, large->fd)};
+    Sink sink = {parts_range(&large->parts, part, large->fd), &large->lock};
     Receipt receipt = {0};
     if (pread(large->fd, &receipt, sizeof receipt, receipt_at) == sizeof receipt && receipt.version == version &&
         crc32c_of_range(&sink.range, &sink.crc, NULL) && sink.crc == receipt.crc)

@@ -13,6 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lane, lane_free)
 /* Where a reply's body goes. It must fill the range, unless the range's length is negative. */
 typedef struct {
     FileRange range;
+    GMutex *turn; /* if several lanes write to the file: they would otherwise spin on its lock in the kernel */
     int64_t received;
     uint32_t crc;
 } Sink;

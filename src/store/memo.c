@@ -64,3 +64,19 @@ void memo_note(Memo *memo, const StoreFile *file, XXH128_hash_t fact) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memo->lock);
     g_array_append_val(memo->new, entry);
 }
+
+static XXH128_hash_t fact_of(const char *etag) {
+    /* Some stores quote an ETag in one reply and not in another. */
+    etag += *etag == '"';
+    return XXH3_128bits(etag, strcspn(etag, "\""));
+}
+
+bool memo_recall_etag(Memo *memo, const StoreFile *file, const char *etag) {
+    XXH128_hash_t fact;
+    return etag && memo_recall(memo, file, &fact) && XXH128_isEqual(fact, fact_of(etag));
+}
+
+void memo_note_etag(Memo *memo, const StoreFile *file, const char *etag) {
+    if (etag)
+        memo_note(memo, file, fact_of(etag));
+}

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "store/backend.h"
+#include "store/memo.h"
 #include "store/upload_index.h"
 
 #define NANOSECONDS 1000000000
@@ -51,7 +52,22 @@ static void stamp_with_etag(StoreFile *file) {
 typedef struct {
     Batch batch;
     bool *present;
+    Memo *memo;
 } Survey;
+
+/* For a file that came some other way, such as the one that was uploaded. */
+static bool has_same_contents(const Survey *survey, Lane *lane, const StoreFile *object, const char *path,
+                              const struct stat *status) {
+    FileVersion version = file_version(status);
+    StoreFile local = {object->key, version.text};
+    bool known = memo_recall_etag(survey->memo, &local, object->etag);
+    g_auto(Fd) fd = known ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    bool same = known || (fd >= 0 && etag_matches_file(lane, object->etag, fd, object->size) &&
+                          file_is_at_version(fd, version.text));
+    if (same)
+        memo_note_etag(survey->memo, &local, object->etag);
+    return same;
+}
 
 static bool survey_file(void *data, Lane *lane, size_t index, G_GNUC_UNUSED GError **error) {
     const Survey *survey = data;
@@ -62,9 +78,7 @@ static bool survey_file(void *data, Lane *lane, size_t index, G_GNUC_UNUSED GErr
         return true;
     bool stamped = S_ISDIR(status.st_mode) ? g_str_has_suffix(file->key, "/")
                                            : file->modified && file_modified(&status) == file->modified;
-    /* A file that came some other way, such as the one that was uploaded, is compared by its contents. */
-    g_auto(Fd) fd = stamped ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-    survey->present[index] = stamped || (fd >= 0 && etag_matches_file(lane, file->etag, fd, file->size));
+    survey->present[index] = stamped || (file->etag && has_same_contents(survey, lane, file, path, &status));
     return true;
 }
 
@@ -91,7 +105,9 @@ bool tree_fetch(Store *store, StoreFiles *files, const char *folder, Tally *tall
         if (((StoreFile *)files->pdata[i])->etag)
             stamp_with_etag(files->pdata[i]);
     g_autofree bool *present = g_new0(bool, files->len);
-    Survey survey = {{files, folder}, present};
+    g_autofree char *subject = g_strjoin("\n", "fetch", store->name, folder, NULL);
+    g_autoptr(Memo) memo = memo_open(subject);
+    Survey survey = {{files, folder}, present, memo};
     if (!lanes_run(store->lane, FEW_LANES, files->len, survey_file, &survey, error))
         return false;
     tally->skipped = store_files_drop(files, present);
