@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import cluster, local, transfers
+from bench import cluster, local, million, transfers
 from bench.report import Settings
 from tests.harness.cluster import Cluster, enter_private_network, why_no_cluster
 from tests.harness.tools import WORKLOADS, isolate_environment
@@ -14,6 +14,7 @@ ON_THIS_MACHINE = {
     "recovery": local.recovery,
     "overhead": local.overhead,
     "transfers": transfers.transfers,
+    "million": million.million,
 }
 ON_THE_CLUSTER = {
     "cluster-start": cluster.start,

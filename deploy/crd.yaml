@@ -47,7 +47,7 @@ spec:
                   description: The container image. Needed on a cluster; not used by `mlt run`.
                 code:
                   <<: &place {type: string, minLength: 1, maxLength: 2048}
-                  description: The working directory, as a folder relative to the manifest or an `s3://` URI.
+                  description: The working directory, as a folder relative to the manifest or an `s3://` or `gs://` URI.
                 setup:
                   <<: &command
                     type: array
@@ -102,7 +102,7 @@ spec:
                     What each node needs: `gpu`, `cpu`, `memory`, `disk`, or any other Kubernetes resource name.
                 trainingData:
                   <<: *place
-                  description: An `s3://`, `https://` or `pvc://CLAIM/PATH` URI, or a local path under `mlt run`.
+                  description: An `s3://`, `gs://`, `https://` or `pvc://CLAIM/PATH` URI, or a local path, which `mlt submit` uploads.
                 inputs:
                   type: array
                   maxItems: 32
@@ -133,7 +133,7 @@ spec:
                   properties:
                     store:
                       <<: *place
-                      description: An `s3://` or `pvc://` URI, or a local folder. Default the namespace's store.
+                      description: An `s3://`, `gs://` or `pvc://` URI, or a local folder. Default the namespace's store.
                     keep:
                       type: integer
                       minimum: 1

@@ -41,6 +41,12 @@ static void print_help(FILE *stream) {
     fputs("\n`mlt COMMAND --help` lists a command's options.\n", stream);
 }
 
+/* GnuTLS's GNUTLS_SKIP_GLOBAL_INIT. It comes in with libcurl's LDAP and RTMP, and setting it up costs 0.7 MB. */
+int _gnutls_global_init_skip(void); // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+int _gnutls_global_init_skip(void) {
+    return 1;
+}
+
 /* Started from the bundle, it must use nothing of the image around it: no NSS module, OpenSSL setting or CA file. */
 static void set_up_libraries(void) {
     static char *ca_file;
