@@ -43,7 +43,9 @@ def read_csv(path: Path) -> pd.DataFrame:
         raise TableError(f"{path.name} starts with a row of numbers; its first row must name the columns")
     if names.dropna().duplicated().any():
         raise TableError(f"{path.name} has two columns named {names[names.duplicated()].iloc[0]!r}")
-    # A column without a name is a saved row index.
+    # Unnamed columns at the left are a saved row index.
+    if (names.isna() & names.notna().cummax()).any():
+        raise TableError(f"the first row of {path.name} does not name every column; remove any title above the header")
     return cells.iloc[1:].set_axis(list(names), axis="columns").loc[:, names.notna().to_numpy()]
 
 

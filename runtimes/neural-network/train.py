@@ -149,6 +149,8 @@ def main() -> None:
         torch.cuda.set_device(device)
     dist.init_process_group("nccl" if on_gpu else "gloo")
 
+    if dist.get_rank() == 0:
+        print(f"Predicting the column {table.target.name!r} from {len(table.target)} rows")
     torch.manual_seed(settings["seed"])
     sizes = [data.inputs.shape[1], *settings["hiddenLayers"], 1 if data.classes is None else len(data.classes)]
     model = build_model(sizes).to(device)

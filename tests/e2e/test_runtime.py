@@ -94,6 +94,7 @@ SAME_TABLE = {
 UNUSABLE = {
     "no header": ("1,2,3\n" * 6, "must name the columns"),
     "title": ("Sales in May\n" + CLEAN, "not a table with one header row"),
+    "title in a spreadsheet": ("Sales in May,,\n" + CLEAN, "remove any title"),
     "stray text": (CLEAN.replace("4.25", "4.25 kg"), "holds numbers, but also '4.25 kg'"),
     "empty": ("", "data.csv is"),
 }
