@@ -93,13 +93,13 @@ char *file_read_value(const char *path) {
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
 }
 
-static bool create_parent(const char *path, GError **error) {
+bool folder_create_parent(const char *path, GError **error) {
     g_autofree char *parent = g_path_get_dirname(path);
     return folder_create(parent, error);
 }
 
 bool file_write(const char *path, const void *bytes, size_t length, int mode, GError **error) {
-    return create_parent(path, error) &&
+    return folder_create_parent(path, error) &&
            g_file_set_contents_full(path, bytes, (gssize)length, G_FILE_SET_CONTENTS_CONSISTENT, mode, error);
 }
 
@@ -110,7 +110,7 @@ int file_open_partial(const char *path, char **partial, GError **error) {
         g_strdup_printf("%.*s" PARTIAL_PREFIX "%" G_GINT64_MODIFIER "x-%x", slash ? (int)(slash + 1 - path) : 0, path,
                         g_get_real_time(), g_atomic_int_add(&count, 1));
     int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, fd = open(name, flags, 0666);
-    if (fd < 0 && errno == ENOENT && create_parent(path, NULL))
+    if (fd < 0 && errno == ENOENT && folder_create_parent(path, NULL))
         fd = open(name, flags, 0666);
     if (fd < 0 && errno == EEXIST)
         return file_open_partial(path, partial, error);
@@ -156,6 +156,12 @@ bool folder_remove(const char *path, GError **error) {
         if (entry->fts_info != FTS_D && remove(entry->fts_path) < 0 && errno != ENOENT)
             return FAIL_ERRNO(error, "cannot remove %s", entry->fts_path);
     return true;
+}
+
+void folder_remove_empty_parents(const char *root, const char *path) {
+    g_autofree char *parent = g_strdup(path);
+    for (char *slash; (slash = strrchr(parent + strlen(root) + 1, '/')); rmdir(parent))
+        *slash = '\0';
 }
 
 typedef struct Level {

@@ -41,8 +41,11 @@ int file_open_partial(const char *path, char **partial, GError **error);
 char *file_resumable_partial(const char *path);
 
 bool folder_create(const char *path, GError **error);
+bool folder_create_parent(const char *path, GError **error);
 /* Removes a tree without following links. A missing one is no error. */
 bool folder_remove(const char *path, GError **error);
+/* Removes the folders between `root` and `path`, which lies below it, as far as they are empty. */
+void folder_remove_empty_parents(const char *root, const char *path);
 /* Visits what is below `root` by its relative path, in any order: files, and empty folders with a closing slash.
  * Links are followed or, without `follow`, visited. What vanishes meanwhile is no error. */
 typedef void (*FolderVisitor)(void *data, const char *name, const struct stat *status);

@@ -12,10 +12,10 @@ char *cache_blob_path(const Cache *cache, const char *id, const char *hash) {
 }
 
 bool cache_link_blob(const Cache *cache, const char *id, const char *hash) {
-    g_autofree char *path = cache_blob_path(cache, id, hash), *folder = g_path_get_dirname(path);
+    g_autofree char *path = cache_blob_path(cache, id, hash);
     if (access(path, F_OK) == 0)
         return true;
-    g_autoptr(GDir) others = folder_create(folder, NULL) ? g_dir_open(cache->folder, 0, NULL) : NULL;
+    g_autoptr(GDir) others = folder_create_parent(path, NULL) ? g_dir_open(cache->folder, 0, NULL) : NULL;
     for (const char *other; others && (other = g_dir_read_name(others));) {
         g_autofree char *source = cache_blob_path(cache, other, hash);
         if (link(source, path) == 0)

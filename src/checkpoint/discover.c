@@ -14,8 +14,8 @@ static json_t *summary_of(json_t *manifest, const char *place) {
 }
 
 static json_t *discover_named(const char *uri, const StoreAccess *access, GError **error) {
-    g_autofree char *id = g_path_get_basename(uri), *place = g_strndup(uri, (size_t)(g_strrstr(uri, id) - uri));
-    if (!checkpoint_id_is_valid(id)) {
+    g_autofree char *place = NULL, *id = checkpoint_uri_split(uri, &place);
+    if (!id) {
         FAIL(error, ERROR_INPUT, "%s is not a checkpoint's URI; `mlt checkpoints` lists them", uri);
         return NULL;
     }

@@ -15,6 +15,14 @@ bool checkpoint_id_is_valid(const char *id) {
     return id && text_matches(id, "^[0-9]{6,15}_attempt[0-9]+_[-0-9a-z]+$");
 }
 
+char *checkpoint_uri_split(const char *uri, char **place) {
+    g_autofree char *id = g_path_get_basename(uri);
+    if (!checkpoint_id_is_valid(id))
+        return NULL;
+    *place = g_strndup(uri, (size_t)(g_strrstr(uri, id) - uri));
+    return g_steal_pointer(&id);
+}
+
 int64_t checkpoint_id_sequence(const char *id) {
     return g_ascii_strtoll(id, NULL, 10);
 }

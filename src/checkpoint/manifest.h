@@ -7,6 +7,8 @@ enum { CHECKPOINT_FORMAT = 1 };
 
 char *checkpoint_id(int64_t sequence, int attempt, const char *job_uid);
 bool checkpoint_id_is_valid(const char *id);
+/* The id that ends a checkpoint's URI, with what precedes it in `place`. NULL if the URI names no checkpoint. */
+char *checkpoint_uri_split(const char *uri, char **place);
 int64_t checkpoint_id_sequence(const char *id);
 
 /* Which checkpoints may be removed. */

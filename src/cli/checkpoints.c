@@ -53,11 +53,11 @@ static bool find_source(Source *source, const Invocation *call, const char *stat
     }
     if (!strchr(subject, '/'))
         return find_on_cluster(source, &call->kube, subject, error);
-    g_autofree char *last = g_path_get_basename(subject);
-    bool names_one = checkpoint_id_is_valid(last);
-    source->root = names_one ? g_strndup(subject, (size_t)(g_strrstr(subject, last) - subject)) : g_strdup(subject);
-    if (names_one)
-        text_take(&source->id, g_steal_pointer(&last));
+    char *id = checkpoint_uri_split(subject, &source->root);
+    if (id)
+        text_take(&source->id, id);
+    else
+        source->root = g_strdup(subject);
     return cluster_reach_store_if_named(&source->cluster, &call->kube, &source->access, error);
 }
 

@@ -18,7 +18,6 @@ static json_t *copy(G_GNUC_UNUSED const json_t *arguments, void *context, Meter 
     Copy *job = context;
     job->access.meter = meter;
     for (int tries = 1;; tries++) {
-        job->tally = (Tally){0};
         meter->done_bytes = meter->total_bytes = 0;
         if (copy_tree(job->from, job->to, &job->access, &job->tally, error))
             return json_true();

@@ -1,7 +1,5 @@
 #include "store/copy.h"
 
-#include <fcntl.h>
-
 #include "base/files.h"
 #include "base/text.h"
 #include "store/backend.h"
@@ -43,9 +41,7 @@ static bool compare_contents(void *data, Lane *lane, size_t position, G_GNUC_UNU
     int64_t index = store_files_find(push->files, object->key);
     const StoreFile *file = push->files->pdata[index];
     g_autofree char *path = place_join(push->source->root, file->key);
-    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
-    push->present[index] =
-        fd >= 0 && etag_matches_file(lane, object->etag, fd, file->size) && file_is_at_version(fd, file->etag);
+    push->present[index] = tree_file_matches(lane, path, file->etag, object);
     if (push->present[index])
         note_stored(push, file, object->etag);
     return true;
@@ -121,10 +117,7 @@ static bool push_files(Store *source, StoreFiles *files, Store *target, Tally *t
         return false;
     }
     survey_target(&push, NULL);
-    tally->skipped = store_files_drop(files, present);
-    tally->copied = files->len;
-    for (guint i = 0; i < files->len; i++)
-        tally->bytes += MAX(((StoreFile *)files->pdata[i])->size, 0);
+    *tally = tree_drop_present(files, present);
 
     Batch batch = {files, source->root, note_stored, &push};
     if (source->backend == &FOLDER_BACKEND)

@@ -16,7 +16,6 @@ typedef struct {
 typedef struct {
     const StoreFile *file;
     Parts parts;
-    size_t first_index; /* of its parts among all */
     GMutex lock;
     int fd, parts_left;
     char *partial;
@@ -26,7 +25,7 @@ typedef struct {
 typedef struct {
     Store *store;
     const Batch *batch;
-    GArray *large, *owners; /* LargeFile; for each part, its file's position there */
+    GArray *large, *queue; /* LargeFile, QueuedPart */
 } Download;
 
 static bool is_large(const Store *store, const StoreFile *file) {
@@ -67,9 +66,8 @@ static bool open_large(const Download *download, LargeFile *large, GError **erro
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&large->lock);
     if (large->fd >= 0)
         return true;
-    g_autofree char *path = batch_path(download->batch, large->file), *folder = g_path_get_dirname(path),
-                    *partial = file_resumable_partial(path);
-    if (!folder_create(folder, error))
+    g_autofree char *path = batch_path(download->batch, large->file), *partial = file_resumable_partial(path);
+    if (!folder_create_parent(path, error))
         return false;
     g_auto(Fd) fd = open(partial, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (fd < 0)
@@ -101,11 +99,12 @@ static bool fetch_part(Store *store, Lane *lane, LargeFile *large, int part, GEr
 static bool download_part(void *data, Lane *lane, size_t index, GError **error) {
     const Download *download = data;
     Store *store = download->store;
-    LargeFile *large = &g_array_index(download->large, LargeFile, g_array_index(download->owners, guint, index));
+    QueuedPart next = g_array_index(download->queue, QueuedPart, index);
+    LargeFile *large = &g_array_index(download->large, LargeFile, next.file);
     const StoreFile *file = large->file;
     if (!open_large(download, large, error))
         return false;
-    bool ok = fetch_part(store, lane, large, (int)(index - large->first_index), error);
+    bool ok = fetch_part(store, lane, large, next.part, error);
     if (ok && !g_atomic_int_dec_and_test(&large->parts_left))
         return true;
     if (!ok || (store->backend->verify_parts &&
@@ -131,7 +130,7 @@ static void large_file_clear(void *data) {
 
 bool store_download(Store *store, const Batch *batch, GError **error) {
     g_autoptr(GArray) large = g_array_new(false, false, sizeof(LargeFile)),
-                      owners = g_array_new(false, false, sizeof(guint));
+                      queue = g_array_new(false, false, sizeof(QueuedPart));
     g_array_set_clear_func(large, large_file_clear);
     for (guint i = 0; i < batch->files->len; i++) {
         const StoreFile *file = batch->files->pdata[i];
@@ -139,12 +138,11 @@ bool store_download(Store *store, const Batch *batch, GError **error) {
         if (!is_large(store, file))
             continue;
         Parts parts = parts_of(file->size);
-        LargeFile entry = {file, parts, owners->len, .fd = -1, parts.count, .crcs = g_new0(uint32_t, parts.count)};
-        for (int part = 0; part < parts.count; part++)
-            g_array_append_val(owners, large->len);
+        LargeFile entry = {file, parts, .fd = -1, parts.count, .crcs = g_new0(uint32_t, parts.count)};
+        parts_enqueue(queue, large->len, &parts);
         g_array_append_val(large, entry);
     }
-    Download download = {store, batch, large, owners};
-    return lanes_run(store->lane, FEW_LANES, owners->len, download_part, &download, error) &&
+    Download download = {store, batch, large, queue};
+    return lanes_run(store->lane, FEW_LANES, queue->len, download_part, &download, error) &&
            lanes_run(store->lane, MANY_LANES, batch->files->len, download_small, &download, error);
 }

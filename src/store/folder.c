@@ -85,10 +85,7 @@ static bool folder_store_remove(Store *store, G_GNUC_UNUSED Lane *lane, const ch
     g_autofree char *path = place_join(store->root, key);
     if (unlink(path) < 0 && errno != ENOENT)
         return FAIL_ERRNO(error, "cannot remove it");
-    for (char *slash; (slash = strrchr(path + strlen(store->root) + 1, '/'));) {
-        *slash = '\0';
-        rmdir(path);
-    }
+    folder_remove_empty_parents(store->root, path);
     return true;
 }
 
@@ -96,8 +93,7 @@ static bool folder_link(Store *store, G_GNUC_UNUSED Lane *lane, Store *from, con
                         G_GNUC_UNUSED char **etag, GError **error) {
     g_autofree char *source = place_join(from->root, file->path ? file->path : file->key),
                     *target = place_join(store->root, file->key);
-    g_autofree char *parent = g_path_get_dirname(target);
-    return folder_create(parent, error) && (link(source, target) == 0 || FAIL_ERRNO(error, "cannot link it"));
+    return folder_create_parent(target, error) && (link(source, target) == 0 || FAIL_ERRNO(error, "cannot link it"));
 }
 
 const Backend FOLDER_BACKEND = {

@@ -23,6 +23,11 @@ FileRange parts_range(const Parts *parts, int index, int fd) {
     return (FileRange){fd, offset, MIN(parts->size, parts->file_size - offset)};
 }
 
+void parts_enqueue(GArray *queue, guint file, const Parts *parts) {
+    for (int part = 0; part < parts->count; part++)
+        g_array_append_vals(queue, &(QueuedPart){file, part}, 1);
+}
+
 uint32_t crc32c_add(uint32_t crc, const void *bytes, size_t length) {
     return ~crc32_iscsi((unsigned char *)bytes, (int)length, ~crc);
 }

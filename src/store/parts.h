@@ -13,6 +13,14 @@ typedef struct {
 Parts parts_of(int64_t file_size);
 FileRange parts_range(const Parts *parts, int index, int fd);
 
+/* Lanes take the parts of several files from one array of these. */
+typedef struct {
+    guint file; /* its position in the caller's list */
+    int part;
+} QueuedPart;
+
+void parts_enqueue(GArray *queue, guint file, const Parts *parts);
+
 uint32_t crc32c_add(uint32_t crc, const void *bytes, size_t length);
 bool crc32c_of_range(const FileRange *range, uint32_t *crc, GError **error);
 /* Of the whole file, from its parts'. */

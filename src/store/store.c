@@ -28,6 +28,10 @@ StoreFile *store_files_add(StoreFiles *files, const StoreFile *file) {
     return copy;
 }
 
+void store_files_collect(void *files, const StoreFile *file) {
+    store_files_add(files, file);
+}
+
 static int by_key(const void *a, const void *b) {
     return strcmp((*(StoreFile *const *)a)->key, (*(StoreFile *const *)b)->key);
 }

@@ -45,6 +45,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
  * A missing file is ERROR_NOT_FOUND, and one that changes while it is read ERROR_CONFLICT. */
 
 typedef void (*StoreVisitor)(void *data, const StoreFile *file);
+/* The visitor that adds each file to a StoreFiles. */
+void store_files_collect(void *files, const StoreFile *file);
 /* Everything below the folder `key`, in any order. If the root is a single file, that one, with the key "". */
 bool store_walk(Store *store, const char *key, StoreVisitor visit, void *data, GError **error);
 /* The same without empty folders, sorted. */

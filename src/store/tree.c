@@ -13,13 +13,9 @@
 
 #define NANOSECONDS 1000000000
 
-static void collect(void *files, const StoreFile *file) {
-    store_files_add(files, file);
-}
-
 StoreFiles *tree_list(Store *store, const char *place, GError **error) {
     g_autoptr(StoreFiles) files = store_files_new();
-    if (!store_walk(store, "", collect, files, error))
+    if (!store_walk(store, "", store_files_collect, files, error))
         return NULL;
     if (!files->len)
         FAIL(error, ERROR_NOT_FOUND, "there are no files at %s", store->name);
@@ -49,6 +45,11 @@ static void stamp_with_etag(StoreFile *file) {
                                 : 0;
 }
 
+bool tree_file_matches(Lane *lane, const char *path, const char *version, const StoreFile *object) {
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && etag_matches_file(lane, object->etag, fd, object->size) && file_is_at_version(fd, version);
+}
+
 typedef struct {
     Batch batch;
     bool *present;
@@ -60,10 +61,8 @@ static bool has_same_contents(const Survey *survey, Lane *lane, const StoreFile 
                               const struct stat *status) {
     FileVersion version = file_version(status);
     StoreFile local = {object->key, version.text};
-    bool known = memo_recall_etag(survey->memo, &local, object->etag);
-    g_auto(Fd) fd = known ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-    bool same = known || (fd >= 0 && etag_matches_file(lane, object->etag, fd, object->size) &&
-                          file_is_at_version(fd, version.text));
+    bool same =
+        memo_recall_etag(survey->memo, &local, object->etag) || tree_file_matches(lane, path, version.text, object);
     if (same)
         memo_note_etag(survey->memo, &local, object->etag);
     return same;
@@ -100,6 +99,14 @@ static bool check_room(const Store *store, const Batch *batch, int64_t needed, G
     return FAIL(error, ERROR_FAILED, "%s needs %s, and the disk has %s free", store->name, size, room);
 }
 
+Tally tree_drop_present(StoreFiles *files, const bool *present) {
+    Tally tally = {.skipped = store_files_drop(files, present)};
+    tally.copied = files->len;
+    for (guint i = 0; i < files->len; i++)
+        tally.bytes += MAX(((StoreFile *)files->pdata[i])->size, 0);
+    return tally;
+}
+
 bool tree_fetch(Store *store, StoreFiles *files, const char *folder, Tally *tally, GError **error) {
     for (guint i = 0; store->backend != &FOLDER_BACKEND && i < files->len; i++)
         if (((StoreFile *)files->pdata[i])->etag)
@@ -110,10 +117,7 @@ bool tree_fetch(Store *store, StoreFiles *files, const char *folder, Tally *tall
     Survey survey = {{files, folder}, present, memo};
     if (!lanes_run(store->lane, FEW_LANES, files->len, survey_file, &survey, error))
         return false;
-    tally->skipped = store_files_drop(files, present);
-    for (guint i = 0; i < files->len; i++)
-        tally->bytes += MAX(((StoreFile *)files->pdata[i])->size, 0);
-    tally->copied = files->len;
+    *tally = tree_drop_present(files, present);
     return !files->len ||
            (check_room(store, &survey.batch, tally->bytes, error) && store_download(store, &survey.batch, error));
 }
@@ -151,12 +155,11 @@ static bool remove_others(const StoreFiles *files, const char *folder, GError **
         !folder_walk(folder, false, sweep_entry, &(Sweep){folder, wanted, others}, error))
         return false;
     for (guint i = 0; i < others->len; i++) {
-        char *path = others->pdata[i];
+        const char *path = others->pdata[i];
         if (!folder_remove(path, error))
             return false;
         /* An emptied folder may be in the way of a file, or look like a class with no examples. */
-        for (char *slash; (slash = strrchr(path + strlen(folder) + 1, '/')); rmdir(path))
-            *slash = '\0';
+        folder_remove_empty_parents(folder, path);
     }
     return true;
 }

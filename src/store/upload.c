@@ -8,7 +8,6 @@
 typedef struct {
     const StoreFile *file;
     Upload upload;
-    size_t first_index; /* of its parts among all */
     GMutex lock;
     int fd, parts_left;
 } LargeFile;
@@ -16,7 +15,7 @@ typedef struct {
 typedef struct {
     Store *store;
     const Batch *batch;
-    GArray *large, *owners; /* LargeFile; for each part, its file's position there */
+    GArray *large, *queue; /* LargeFile, QueuedPart */
 } Sending;
 
 void upload_init(Upload *upload, const char *key, int64_t size) {
@@ -70,14 +69,10 @@ static bool begin_large(const Sending *sending, Lane *lane, LargeFile *large, GE
     return large->upload.id || sending->store->backend->begin_parts(sending->store, lane, &large->upload, error);
 }
 
-static void collect(void *found, const StoreFile *upload) {
-    store_files_add(found, upload);
-}
-
 static bool abort_uploads(Store *store, Lane *lane, const char *start,
                           bool (*is_abandoned)(void *data, const char *key), void *data, GError **error) {
     g_autoptr(StoreFiles) found = store_files_new();
-    bool ok = store->backend->walk_uploads(store, lane, start, collect, found, error);
+    bool ok = store->backend->walk_uploads(store, lane, start, store_files_collect, found, error);
     for (guint i = 0; ok && i < found->len; i++) {
         const StoreFile *upload = found->pdata[i];
         if (is_abandoned(data, upload->key))
@@ -115,12 +110,12 @@ static bool finish_large(const Sending *sending, Lane *lane, LargeFile *large, G
 static bool upload_part(void *data, Lane *lane, size_t index, GError **error) {
     const Sending *sending = data;
     Store *store = sending->store;
-    LargeFile *large = &g_array_index(sending->large, LargeFile, g_array_index(sending->owners, guint, index));
-    int part = (int)(index - large->first_index);
+    QueuedPart next = g_array_index(sending->queue, QueuedPart, index);
+    LargeFile *large = &g_array_index(sending->large, LargeFile, next.file);
     if (!begin_large(sending, lane, large, error))
         return store_blame(store, "write", large->file->key, error);
-    FileRange range = parts_range(&large->upload.parts, part, large->fd);
-    if (!store->backend->write_part(store, lane, &large->upload, part, &range, error))
+    FileRange range = parts_range(&large->upload.parts, next.part, large->fd);
+    if (!store->backend->write_part(store, lane, &large->upload, next.part, &range, error))
         return store_blame(store, "write", large->file->key, error);
     store->meter->done_bytes += range.length;
     return !g_atomic_int_dec_and_test(&large->parts_left) || finish_large(sending, lane, large, error) ||
@@ -142,20 +137,19 @@ static void abort_unfinished(Store *store, GArray *large) {
 
 bool store_upload(Store *store, const Batch *batch, GError **error) {
     g_autoptr(GArray) large = g_array_new(false, false, sizeof(LargeFile)),
-                      owners = g_array_new(false, false, sizeof(guint));
+                      queue = g_array_new(false, false, sizeof(QueuedPart));
     for (guint i = 0; i < batch->files->len; i++) {
         const StoreFile *file = batch->files->pdata[i];
         store->meter->total_bytes += file->size;
         if (!is_large(store, file))
             continue;
-        LargeFile entry = {file, .first_index = owners->len, .fd = -1, parts_of(file->size).count};
+        LargeFile entry = {file, .fd = -1, parts_of(file->size).count};
         upload_init(&entry.upload, file->key, file->size);
-        for (int part = 0; part < entry.parts_left; part++)
-            g_array_append_val(owners, large->len);
+        parts_enqueue(queue, large->len, &entry.upload.parts);
         g_array_append_val(large, entry);
     }
-    Sending sending = {store, batch, large, owners};
-    bool ok = lanes_run(store->lane, FEW_LANES, owners->len, upload_part, &sending, error);
+    Sending sending = {store, batch, large, queue};
+    bool ok = lanes_run(store->lane, FEW_LANES, queue->len, upload_part, &sending, error);
     abort_unfinished(store, large);
     return ok && lanes_run(store->lane, MANY_LANES, batch->files->len, upload_small, &sending, error);
 }
