@@ -169,7 +169,7 @@ static void agent_clear(Agent *agent) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
 
-bool agent_run(const AgentOptions *options, GError **error) {
+bool agent_run(const AgentOptions *options, bool *terminated, GError **error) {
     /* The real path, because that is how /proc names the files that workers have open. */
     char *work = folder_create(options->work, error) ? realpath(options->work, NULL) : NULL;
     if (!work)
@@ -192,6 +192,7 @@ bool agent_run(const AgentOptions *options, GError **error) {
     if (!link_open(&agent, options->stream_fd, error))
         return false;
     loop_run_until(loop, &agent.done);
+    *terminated = agent.leaving && !local;
     return true;
 }
 

@@ -18,3 +18,7 @@
 #define POD_IP_VARIABLE AGENT_VARIABLE_PREFIX "POD_IP"
 #define BUNDLE_VARIABLE AGENT_VARIABLE_PREFIX "BUNDLE"
 #define SAVED_PRELOAD_VARIABLE AGENT_VARIABLE_PREFIX "LD_PRELOAD"
+
+/* The agent's exit status after SIGTERM. With 0 the kubelet would call an evicted pod Succeeded, and drop the reason.
+ */
+enum { AGENT_TERMINATED = 143 };

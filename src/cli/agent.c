@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include "agent/pod_layout.h"
 #include "cli/command.h"
 
 bool agent_command(Invocation *call, GError **error) {
@@ -14,5 +15,10 @@ bool agent_command(Invocation *call, GError **error) {
         return false;
     if (!install && !work)
         return FAIL(error, ERROR_INPUT, "the agent runs in a job's pod or under `mlt run`, not by hand");
-    return install ? agent_install(install, error) : agent_run(&(AgentOptions){work, keep, stream_fd}, error);
+    bool terminated = false;
+    bool ok =
+        install ? agent_install(install, error) : agent_run(&(AgentOptions){work, keep, stream_fd}, &terminated, error);
+    if (terminated)
+        exit(AGENT_TERMINATED);
+    return ok;
 }

@@ -1,5 +1,6 @@
 #include "operator/pod_view.h"
 
+#include "agent/pod_layout.h"
 #include "base/text.h"
 #include "operator/names.h"
 #include "spec/schema.h"
@@ -33,7 +34,9 @@ static Failure *explain_end(const PodView *view, const json_t *container, const 
 static void read_end(PodView *view, const json_t *container, const json_t *status) {
     const json_t *end = json_at(status, "state.terminated") ? json_at(status, "state.terminated")
                                                             : json_at(status, "lastState.terminated");
-    if (json_int_or(end, "exitCode", 0) == 0 || view->terminating || view->failure)
+    int64_t code = json_int_or(end, "exitCode", 0);
+    bool told_to_end = code == AGENT_TERMINATED && text_equal(json_text_at(container, "name"), TRAINER);
+    if (code == 0 || told_to_end || view->terminating || view->failure)
         return;
     view->failure = explain_end(view, container, end);
     view->failure_id = g_strdup(json_text_or(end, "containerID", ""));

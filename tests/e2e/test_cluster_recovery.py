@@ -160,7 +160,8 @@ def test_hold_on_failure_keeps_the_pod_for_a_look(team):
 def test_outgrowing_the_disk_counts_against_the_job(team):
     script = "head -c 80000000 /dev/zero >/mlt/work/big; exec sleep 600"
     team.apply(script_job(script, resources={"disk": "60Mi"}, recovery=NO_OWN_FAILURES))
-    assert team.wait("job", "Failed")["lastFailure"]["reason"] == "OutOfDisk"
+    status = team.wait("job", "Failed")
+    assert (status["lastFailure"]["reason"], status["restarts"]) == ("OutOfDisk", 0)
 
 
 def test_with_no_store_a_claim_of_the_default_class_keeps_everything(team_without_store, default_class):
