@@ -196,8 +196,13 @@ static bool send_for_upload(Store *store, Lane *lane, const Upload *upload, int 
         part < 0 ? g_strconcat("uploadId=", id, NULL) : g_strdup_printf("partNumber=%d&uploadId=%s", part + 1, id);
     call->key = key;
     call->query = query;
-    if (!bucket_send(store->bucket, lane, call, error))
-        return false;
+    if (!bucket_send(store->bucket, lane, call, error)) {
+        if (!error || !error_is(*error, ERROR_NOT_FOUND))
+            return false;
+        /* Also after a completion whose reply was lost. Sending the file again is right either way. */
+        g_clear_error(error);
+        return FAIL(error, ERROR_CONFLICT, "the store dropped the upload; another process may have sent the same key");
+    }
     if (part < 0)
         return true;
     g_autofree char *etag = etag_of(call);
@@ -220,8 +225,7 @@ static bool complete_parts(Store *store, Lane *lane, Upload *upload, char **etag
     g_auto(BucketCall) call = {"POST", .headers = WORDS("content-type:application/xml"),
                                g_string_append(body, "</CompleteMultipartUpload>")->str};
     if (!send_for_upload(store, lane, upload, -1, &call, error))
-        /* Also after a completion whose reply was lost. Sending the file again is right either way. */
-        return error_is(*error, ERROR_NOT_FOUND) && error_mark(error, ERROR_CONFLICT);
+        return false;
     *etag = etag_of(&call);
     return true;
 }

@@ -175,6 +175,23 @@ def test_no_multipart_upload_is_left_behind(minio, files, how):
     assert unfinished_uploads(minio, bucket) == ""
 
 
+def test_an_upload_that_another_of_the_same_key_overtakes_still_succeeds(minio, files):
+    bucket, overtaken = minio.new_bucket(), []
+    one_at_a_time = threading.Lock()
+
+    def overtake_once(request):
+        if "partNumber" not in request.path:
+            return forward(request, minio)
+        with one_at_a_time:
+            if not overtaken:
+                overtaken.append(run(MLT, "cp", files / "large", bucket, env=minio.variables))
+        return s3_error(404, "NoSuchUpload")
+
+    done, _ = cp_through(minio, overtake_once, files / "large", bucket)
+    assert "1 already there" in done.stdout
+    assert unfinished_uploads(minio, bucket) == ""
+
+
 def listing_of(key, size=1):
     return Reply(body=f"<ListBucketResult><Contents><Key>{key}</Key><Size>{size}</Size></Contents></ListBucketResult>")
 
