@@ -26,14 +26,17 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 
 include(cmake/embed.cmake)
 file(GLOB_RECURSE embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS
-     deploy/*.yaml runtimes/*.yaml runtimes/*.py src/agent/hook/*.py)
+     deploy/*.yaml deploy/*.tf runtimes/*.yaml runtimes/*.py src/agent/hook/*.py)
 embed_files(${PROJECT_BINARY_DIR}/embedded.S ${embedded})
 
 # Each layer links only to those before it, and scripts/check-layers holds the includes to the same order.
 set(below PkgConfig::LIBRARIES m)
-foreach(layer base net spec store checkpoint kube gang agent operator cli)
+foreach(layer base net spec store checkpoint kube gang agent operator setup cluster import ui cli)
   file(GLOB sources CONFIGURE_DEPENDS src/${layer}/*.c)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  if(NOT sources)
+    continue()
+  endif()
   add_library(${layer} STATIC ${sources})
   target_link_libraries(${layer} PUBLIC ${below})
   set(below ${layer})

@@ -24,7 +24,7 @@ unit:
 	ctest --test-dir build/sanitized --output-on-failure -j2
 
 test: unit image
-	@scripts/deps python cluster
+	@scripts/deps python cluster cloud
 	$(PYTHON)/python -m pytest $(TESTS)
 
 lint: unit all

@@ -13,7 +13,9 @@ spec:
     - name: v1alpha1
       served: true
       storage: true
-      subresources: {status: {}}
+      subresources:
+        status: {}
+        scale: {specReplicasPath: .spec.nodes, statusReplicasPath: .status.replicas}
       additionalPrinterColumns:
         - {name: Phase, type: string, jsonPath: .status.phase}
         - {name: Nodes, type: string, jsonPath: .status.nodes}
@@ -36,11 +38,14 @@ spec:
             spec:
               type: object
               description: What to train, and on what. A job needs `command` or `modelType`.
+              x-kubernetes-validations:
+                - rule: "!has(oldSelf.queue) || !has(self.queue) || self.?nodes.orValue(1) == oldSelf.?nodes.orValue(1)"
+                  message: nodes cannot change in a job with a queue, because Kueue fixes the size of its group
               properties:
                 modelType:
                   type: string
                   maxLength: 253
-                  description: A built-in runtime, which supplies defaults for the other fields.
+                  description: A built-in runtime or an `MLRuntime`, which supplies defaults for the other fields.
                 image:
                   type: string
                   maxLength: 1024
@@ -77,18 +82,23 @@ spec:
                 framework:
                   type: string
                   maxLength: 32
-                  enum: [pytorch]
+                  enum: [pytorch, jax, tensorflow, xgboost]
                   description: Whose launcher variables the workers get. Default `pytorch`.
                 nodes:
                   type: integer
                   minimum: 1
                   maximum: 10000
                   description: How many pods, or agents under `mlt run`. Default 1.
+                minNodes:
+                  type: integer
+                  minimum: 1
+                  maximum: 10000
+                  description: Makes the job elastic, so that it runs on this many nodes or more. Not under `mlt run`.
                 processesPerNode:
                   type: integer
                   minimum: 1
                   maximum: 256
-                  description: Workers on each node. Default one for each GPU, or 1.
+                  description: Workers on each node. Default one for each GPU under PyTorch and XGBoost, else 1.
                 launch:
                   type: string
                   maxLength: 32
@@ -176,6 +186,9 @@ spec:
                       storageClass:
                         <<: *name
                         description: The class of those claims. Default the cluster's.
+                      deleteWithJob:
+                        type: boolean
+                        description: Delete those claims with the job. Default false.
                       claim:
                         <<: *name
                         description: An existing claim, mounted on every node.
@@ -215,12 +228,25 @@ spec:
                 priorityClassName:
                   <<: *name
                   description: As in a pod.
+                queue:
+                  <<: *name
+                  maxLength: 63
+                  description: A Kueue LocalQueue, which then admits the job.
+                schedulerName:
+                  <<: *name
+                  description: As in a pod. Volcano and the coscheduling plugin also get a PodGroup.
+                dns:
+                  type: boolean
+                  description: Gives each node the DNS name `NAME-INDEX.NAME.NAMESPACE.svc`. Default false.
                 suspend:
                   type: boolean
                   description: Saves, stops and frees the pods; false again resumes.
                 deadline:
                   <<: *duration
                   description: The job fails after this much running time.
+                ttlAfterFinished:
+                  <<: *duration
+                  description: The job is deleted this long after it has ended. Default never.
                 nodeSelector:
                   type: object
                   maxProperties: 64
@@ -239,3 +265,40 @@ spec:
             status:
               <<: *open
               description: Written by the operator; see docs/manifest.md.
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: mlruntimes.mlt.dev
+  labels: {app.kubernetes.io/name: mlt}
+spec:
+  group: mlt.dev
+  scope: Cluster
+  names: {kind: MLRuntime, plural: mlruntimes, singular: mlruntime}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Image, type: string, jsonPath: .spec.image}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A `modelType`.
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              description: Defaults for any fields of an MLTraining's spec, and the two fields below.
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                required:
+                  type: array
+                  maxItems: 64
+                  items: {type: string, maxLength: 64}
+                  description: The fields that a job must set.
+                hyperparameterSchema:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  description: The names, types, bounds and choices of the hyperparameters, as in a CRD's schema.

@@ -23,6 +23,6 @@ def rows(schema: dict[str, Any], prefix: str) -> Iterator[str]:
         yield from rows(field.get("items", {}), f"{prefix}{name}[].")
 
 
-crd = yaml.safe_load((Path(__file__).parents[1] / "deploy/crd.yaml").read_text())
+crd = next(yaml.safe_load_all((Path(__file__).parents[1] / "deploy/crd.yaml").read_text()))
 spec = crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
 print("| Field | Value | Meaning |", "|---|---|---|", *rows(spec, ""), sep="\n")

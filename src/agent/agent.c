@@ -21,7 +21,8 @@ void agent_say(Agent *agent, const char *format, ...) {
 
 /* Each attempt gets a port of its own, held until the workers start, so that nothing of the last one can join. */
 static void reserve_master_port(Agent *agent) {
-    if (agent->node == 0 && agent->master_socket < 0 && agent->stage == STAGE_IDLE)
+    bool listens = agent->node == 0 || agent->spec->framework == FRAMEWORK_TENSORFLOW;
+    if (listens && agent->master_socket < 0 && agent->stage == STAGE_IDLE)
         agent->master_socket = socket_bind(0, false, NULL);
 }
 
@@ -80,10 +81,10 @@ static void tick(void *data) {
     timer_reset(agent->tick, TICK);
 }
 
-static void join(Agent *agent, const json_t *message) {
+static void join(Agent *agent, int node) {
     Site *site = &agent->site;
     const char *uid = json_text_or(agent->welcome, "uid", "");
-    agent->node = (int)json_int_or(message, "node", 0);
+    agent->node = node;
     site->output_folder = g_build_filename(site->keep, "output", uid, NULL);
     site->log_spool = g_build_filename(site->keep, "logs", uid, NULL);
     site->cache = (Cache){g_build_filename(site->keep, "cache", NULL),
@@ -97,14 +98,16 @@ static void join(Agent *agent, const json_t *message) {
     logbook_init(agent);
     timer_reset(agent->tick, TICK);
 
+    prepare_start(agent);
+}
+
+static void serve_peers(Agent *agent) {
     g_autoptr(GError) error = NULL;
-    if (agent->spec->nodes > 1)
-        agent->peer_port =
-            peers_serve(site->cache.folder, json_text_or(agent->welcome, "peerKey", ""), site->local, &error);
+    if (agent->spec->nodes > 1 && !agent->peer_port)
+        agent->peer_port = peers_serve(agent->site.cache.folder, json_text_or(agent->welcome, "peerKey", ""),
+                                       agent->site.local, &error);
     if (error)
-        agent->failure = failure_new("CannotStart", FAULT_FATAL, agent->node, "%s", error->message);
-    else
-        prepare_start(agent);
+        failure_take(&agent->failure, failure_new("CannotStart", FAULT_FATAL, agent->node, "%s", error->message));
 }
 
 void agent_on_message(Agent *agent, json_t *message) {
@@ -113,8 +116,14 @@ void agent_on_message(Agent *agent, json_t *message) {
         json_take(&agent->welcome, json_incref(json_at(message, "welcome")));
         job_spec_free(agent->spec);
         agent->spec = job_spec_from_json(json_at(agent->welcome, "spec"));
+        /* The gang's size, which in an elastic job is not the manifest's. */
+        agent->spec->nodes = (int)json_int_or(message, "nodes", 1);
+        int node = (int)json_int_or(message, "node", 0);
         if (first)
-            join(agent, message);
+            join(agent, node);
+        else if (node != agent->node || agent->spec->nodes != agent->site.cache.nodes)
+            regroup(agent, node);
+        serve_peers(agent);
     }
     if (json_at(message, "order"))
         json_take(&agent->order, json_incref(json_at(message, "order")));

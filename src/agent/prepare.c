@@ -12,11 +12,14 @@ static void become_ready(Agent *agent) {
     for (guint i = 0; i < left->len; i++)
         g_hash_table_add(agent->crew.spared, GINT_TO_POINTER(g_array_index(left, ProcessInfo, i).pid));
     malloc_trim(0);
-    agent->stage = STAGE_IDLE;
+    agent->preparation.set_up = true;
+    if (agent->preparation.staged && !agent->preparation.staging)
+        agent->stage = STAGE_IDLE;
 }
 
 static void run_setup(void *data) {
     Agent *agent = data;
+    agent->preparation.setup_begun = true;
     if (agent->site.local || !json_array_size(json_at(agent->spec->json, "setup")))
         become_ready(agent);
     else if (!agent->exiting && (agent->preparation.setup = launch_process(agent, NO_RANK, false)))
@@ -34,23 +37,31 @@ static void on_staging_update(void *data) {
         return;
     }
     const GError *error = background_error(preparation->staging);
-    preparation->staged = json_incref(background_value(preparation->staging));
+    json_take(&preparation->staged, json_incref(background_value(preparation->staging)));
     if (error)
         agent->failure = failure_new("StagingFailed", FAULT_FATAL, agent->node, "%s", error->message);
     g_clear_pointer(&preparation->staging, background_free);
-    if (preparation->staged)
+    if (preparation->staged && preparation->set_up)
+        agent->stage = STAGE_IDLE;
+    if (preparation->staged && !preparation->setup_begun)
         run_setup(agent);
     else
         agent_proceed(agent);
 }
 
 void prepare_start(Agent *agent) {
+    agent->preparation.setup_retry = timer_new(agent->loop, run_setup, agent);
+    prepare_stage(agent);
+}
+
+void prepare_stage(Agent *agent) {
     Preparation *preparation = &agent->preparation;
+    agent->stage = STAGE_PREPARING;
     /* On a laptop someone is waiting, and an unreachable store is more often a typo than an outage. */
     BackgroundPlan plan = {stage_job, &agent->site, .patient = !agent->site.local, on_staging_update, agent};
-    preparation->setup_retry = timer_new(agent->loop, run_setup, agent);
     preparation->staging_since = clock_now();
-    preparation->staging = background_start(agent->loop, &plan, with_welcome(agent, json_object()));
+    preparation->staging =
+        background_start(agent->loop, &plan, with_welcome(agent, json_pack("{s:O*}", "staged", preparation->staged)));
 }
 
 void prepare_on_exit(Agent *agent, int wait_status) {

@@ -168,4 +168,5 @@ void saves_clear(Agent *agent) {
     json_decref(saves->facts);
     json_decref(saves->pending);
     json_decref(saves->passed);
+    *saves = (Saves){0};
 }

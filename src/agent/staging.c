@@ -103,14 +103,16 @@ static bool make_folders(const Staging *staging, json_t *folders, GError **error
 
 json_t *stage_job(const json_t *arguments, void *site, Meter *meter, GError **error) {
     Staging staging = {site, json_at(arguments, "welcome"), json_at(arguments, "welcome.spec"), meter};
-    g_autoptr(json_t) staged = json_pack("{s:{}}", "folders");
+    const json_t *earlier = json_at(arguments, "staged");
+    g_autoptr(json_t) staged = earlier ? json_deep_copy(earlier) : json_pack("{s:{}}", "folders");
     json_t *folders = json_at(staged, "folders");
     bool ok = make_folders(&staging, folders, error) && check_credentials(&staging, error);
     /* Only before the first attempt: later, an outage of the store must not keep a new pod from joining. */
     if (ok && !json_true_at(staging.welcome, "hasRun"))
         ok = check_destination(&staging, json_text_at(staging.welcome, "output"), error) &&
              check_destination(&staging, json_text_at(staging.welcome, "home"), error);
-    ok = ok && stage_code(&staging, staged, error) &&
+    /* The code only once: setup may have built something in it. */
+    ok = ok && (earlier || stage_code(&staging, staged, error)) &&
          stage_data(&staging, json_text_at(staging.spec, "trainingData"), NULL, "dataDir", folders, error);
     JSON_EACH (input, json_at(staging.spec, "inputs")) {
         g_autofree char *reference = g_strconcat("inputs.", json_text_at(input, "name"), NULL);

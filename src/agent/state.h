@@ -11,7 +11,7 @@
 #include "gang/protocol.h"
 #include "net/channel.h"
 
-/* What background work may read: none of it changes after the first welcome. */
+/* What background work may read: none of it changes while any runs. */
 typedef struct {
     bool local;
     const char *keep;
@@ -36,6 +36,7 @@ typedef struct {
     Worker *setup;
     Trigger *setup_retry;
     int setup_failures;
+    bool setup_begun, set_up;
 } Preparation;
 
 typedef enum { CREW_WORKING, CREW_TERMINATING, CREW_DUMPING, CREW_KILLING } CrewState;
@@ -132,6 +133,9 @@ void agent_on_message(Agent *agent, json_t *message);
 void agent_proceed(void *agent);
 void agent_say(Agent *agent, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* regroup.c */
+void regroup(Agent *agent, int node);
+
 /* link.c */
 bool link_open(Agent *agent, int stream_fd, GError **error);
 void link_close(Agent *agent);
@@ -149,6 +153,8 @@ json_t *stage_job(const json_t *arguments, void *site, Meter *meter, GError **er
 
 /* prepare.c */
 void prepare_start(Agent *agent);
+/* Stages the data, also anew for another share of it. */
+void prepare_stage(Agent *agent);
 void prepare_on_exit(Agent *agent, int wait_status);
 char *prepare_activity(const Agent *agent);
 void prepare_clear(Agent *agent);

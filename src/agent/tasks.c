@@ -36,6 +36,9 @@ static void on_success(Agent *agent, TaskKind kind, json_t *value) {
     }
     if (kind == TASK_RESTORE)
         saves_on_restored(agent, value);
+    /* The restore has brought the files that it lacked. */
+    if (kind == TASK_RESTORE && agent->tasks[TASK_UPLOAD].outcome == OUTCOME_FAILED)
+        json_take(&agent->tasks[TASK_UPLOAD].running, NULL);
     if (kind == TASK_DISCOVER)
         slot->value = json_incref(value);
     agent->delivered |= kind == TASK_DELIVER;
@@ -118,5 +121,6 @@ void tasks_clear(Agent *agent) {
         json_decref(agent->tasks[kind].running);
         json_decref(agent->tasks[kind].value);
         g_free(agent->tasks[kind].message);
+        agent->tasks[kind] = (TaskSlot){0};
     }
 }

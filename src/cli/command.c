@@ -32,7 +32,7 @@ Manifest *command_read_manifest(const char *file, Target target, GError **error)
         error_mark(error, ERROR_INPUT);
         return NULL;
     }
-    return manifest_parse(text_equal(file, "-") ? "<stdin>" : file, text->str, text->len, target, error);
+    return manifest_parse(text_equal(file, "-") ? "<stdin>" : file, text->str, text->len, target, NULL, error);
 }
 
 char *command_manifest_folder(const char *file) {

@@ -31,7 +31,9 @@ static void add_argument(json_t *container, const char *option, const char *valu
 
 static json_t *objects_to_install(const char *image, const json_t *overrides) {
     json_t *objects = embedded_documents("deploy/operator.yaml");
-    json_array_insert_new(objects, 0, embedded_document("deploy/crd.yaml"));
+    g_autoptr(json_t) definitions = embedded_documents("deploy/crd.yaml");
+    JSON_EACH (definition, definitions)
+        json_array_insert(objects, 0, definition);
     json_t *container =
         json_array_get(json_at(json_find(objects, "kind", "Deployment"), "spec.template.spec.containers"), 0);
     g_autofree char *text = json_to_text(overrides);

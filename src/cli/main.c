@@ -26,6 +26,13 @@ static const Command COMMANDS[] = {
     {"checkpoints", "NAME|FILE|URI", "List or fetch a job's checkpoints", checkpoints_command, 1, 1, true},
     {"cp", "SOURCE DEST", "Copy a file or a tree to or from object storage", cp_command, 2, 2, true},
     {"install", "", "Install or upgrade mlt on the cluster", install_command, 0, 0, true},
+    {"import", "FILE", "Turn a Kubeflow job, a Job or a StatefulSet into an MLTraining", import_command, 1, 1, false},
+    {"top", "", "Show the GPUs, by node and by job", top_command, 0, 0, true},
+    {"ui", "", "Serve a dashboard of your jobs", ui_command, 0, 0, true},
+    {"uninstall", "", "Remove mlt from the cluster; no data is deleted", uninstall_command, 0, 0, true},
+    {"doctor", "", "Check the cluster as a job would meet it", doctor_command, 0, 0, true},
+    {"cluster", "plan|up|down|export FILE [DIR]", "Create or remove an EKS or GKE cluster that is ready to train",
+     cloud_command, 2, 3, false},
     {"operator", "", "Run the cluster's jobs (inside the cluster)", operator_command, 0, 0, true},
     {"agent", "", "Run one node of a job (inside its pod)", agent_command, 0, 0, false},
 };

@@ -5,8 +5,13 @@
 #define WIND_DOWN MINUTES(10)
 
 GangPolicy gang_policy_of(const JobSpec *spec, const char *checkpoint_store) {
-    return (GangPolicy){spec->nodes,   spec->keep,       spec->recovery, spec->deadline,
-                        spec->suspend, checkpoint_store, false};
+    return (GangPolicy){spec->nodes,
+                        spec->keep,
+                        spec->recovery,
+                        spec->deadline,
+                        spec->suspend,
+                        checkpoint_store,
+                        .all_listen = spec->framework == FRAMEWORK_TENSORFLOW};
 }
 
 Gang *gang_new(const char *job_uid, const GangPolicy *policy, const json_t *status, Millis now) {
@@ -227,6 +232,7 @@ json_t *gang_order(const Gang *gang, int index) {
     if (order.action == ACTION_RUN) {
         order.master_host = record->master_host;
         order.master_port = record->master_port;
+        order.addresses = record->addresses;
     }
     memcpy(order.tasks, node->tasks, sizeof order.tasks);
     return order_to_json(&order);

@@ -13,6 +13,7 @@ typedef struct {
     bool suspend;
     const char *checkpoint_store; /* the root for this job's name; NULL if it has none */
     bool owns_store;              /* nothing but earlier runs of this job wrote there, so theirs may be pruned too */
+    bool all_listen;              /* each node needs every other's address, and not only the first one's */
 } GangPolicy;
 
 GangPolicy gang_policy_of(const JobSpec *spec, const char *checkpoint_store);

@@ -80,7 +80,8 @@ void host_wake(Host *host) {
 }
 
 static void send_welcome(Host *host, int node) {
-    g_autoptr(json_t) message = json_pack("{s:O, s:i}", "welcome", host->welcome, "node", node);
+    g_autoptr(json_t) message =
+        json_pack("{s:O, s:i, s:i}", "welcome", host->welcome, "node", node, "nodes", host->nodes);
     if (host->seats[node].channel)
         channel_send(host->seats[node].channel, message);
 }

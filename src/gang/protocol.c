@@ -72,9 +72,10 @@ json_t *order_to_json(const Order *order) {
     json_t *tasks = json_object();
     for (int kind = 0; kind < TASK_COUNT; kind++)
         json_object_set(tasks, TASK_NAMES[kind], order->tasks[kind]);
-    return json_pack("{s:s, s:i, s:s*, s:i, s:I, s:s*, s:o}", "action", ACTION_NAMES[order->action], "attempt",
-                     order->attempt, "masterHost", order->master_host, "masterPort", order->master_port, "mark",
-                     (json_int_t)order->mark, "committed", order->committed, "tasks", tasks);
+    return json_pack("{s:O*, s:s, s:i, s:s*, s:i, s:I, s:s*, s:o}", "addresses", order->addresses, "action",
+                     ACTION_NAMES[order->action], "attempt", order->attempt, "masterHost", order->master_host,
+                     "masterPort", order->master_port, "mark", (json_int_t)order->mark, "committed", order->committed,
+                     "tasks", tasks);
 }
 
 void order_from_json(Order *order, const json_t *json) {
@@ -83,6 +84,7 @@ void order_from_json(Order *order, const json_t *json) {
         .attempt = (int)json_int_or(json, "attempt", -1),
         .master_host = json_text_at(json, "masterHost"),
         .master_port = (int)json_int_or(json, "masterPort", 0),
+        .addresses = json_at(json, "addresses"),
         .mark = json_int_or(json, "mark", 0),
         .committed = json_text_at(json, "committed"),
     };

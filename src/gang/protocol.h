@@ -87,6 +87,7 @@ typedef struct {
     int attempt;
     const char *master_host;
     int master_port;
+    json_t *addresses;     /* each node's HOST:PORT, for a framework in which all nodes listen */
     int64_t mark;          /* steps count as later than a save only if they come after the mark that it caused */
     const char *committed; /* the newest checkpoint */
     json_t *tasks[TASK_COUNT];

@@ -23,6 +23,7 @@ void record_load(Record *record, const json_t *status) {
         .members = json_deep_copy(json_at(gang, "members")),
         .master_host = g_strdup(json_text_at(gang, "masterHost")),
         .master_port = (int)json_int_or(gang, "masterPort", 0),
+        .addresses = json_deep_copy(json_at(gang, "addresses")),
         .last_failure = failure_from_json(json_at(status, "lastFailure")),
         .started_at = json_int_or(gang, "startedAt", 0),
         .attempt_started_at = json_int_or(gang, "attemptStartedAt", 0),
@@ -64,6 +65,7 @@ json_t *record_to_json(const Record *record) {
                                      (json_int_t)record->resumed_step, "firstStep", (json_int_t)record->first_step,
                                      "protectedThrough", (json_int_t)record->protected_through, "ignoresCheckpoints",
                                      record->ignores_checkpoints, "commitsExplicitly", record->commits_explicitly));
+    json_put(gang, "addresses", json_incref(record->addresses));
     return json_pack("{s:o*, s:i, s:o*, s:o*, s:o}", "attempt",
                      record->attempt >= 0 ? json_integer(record->attempt) : NULL, "restarts", record->restarts,
                      "lastFailure", failure_to_json(record->last_failure), "notice", json_text(record->notice), "gang",
@@ -72,6 +74,7 @@ json_t *record_to_json(const Record *record) {
 
 void record_clear(Record *record) {
     json_decref(record->members);
+    json_decref(record->addresses);
     json_decref(record->checkpoints);
     failure_unref(record->last_failure);
     g_free(record->master_host);

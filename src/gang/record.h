@@ -27,6 +27,7 @@ typedef struct {
     json_t *members; /* the attempt's agents */
     char *master_host;
     int master_port;
+    json_t *addresses; /* see Order */
     Failure *last_failure;
     Millis started_at, attempt_started_at, stopped_at, ended_at;
     Millis ran; /* in the attempts that have ended */

@@ -94,7 +94,10 @@ static void begin_attempt(Gang *gang) {
     text_take(&record->resumed_from, g_strdup(json_text_at(entry, "id")));
     record->resumed_step = MAX(json_int_or(entry, "step", -1), record->ignores_checkpoints ? record->resumed_step : -1);
     record->members = json_array();
+    json_take(&record->addresses, gang->policy.all_listen ? json_array() : NULL);
     EACH_NODE (node, gang) {
+        g_autofree char *address = record->addresses ? node_address(node, node->report.master_port) : NULL;
+        json_array_append_new(record->addresses, json_text(address));
         json_array_append_new(record->members, json_string(node->report.agent));
         node->removed = false;
         node->failure_order = 0;

@@ -17,9 +17,13 @@ bool node_is_current(const Gang *gang, const Node *node) {
     return node->connected && node->report.attempt == gang->record.attempt;
 }
 
+char *node_address(const Node *node, int port) {
+    g_autofree char *host = text_printable(node->report.host, 64), *number = g_strdup_printf("%d", port);
+    return socket_address(host, number);
+}
+
 char *node_url(const Node *node) {
-    g_autofree char *port = g_strdup_printf("%d", node->report.peer_port),
-                    *address = socket_address(node->report.host, port);
+    g_autofree char *address = node_address(node, node->report.peer_port);
     return g_strconcat("http://", address, NULL);
 }
 

@@ -53,6 +53,7 @@ int node_index(const Gang *gang, const Node *node);
 bool node_is_member(const Gang *gang, const Node *node);
 /* Connected, and reporting on the current attempt. */
 bool node_is_current(const Gang *gang, const Node *node);
+char *node_address(const Node *node, int port);
 char *node_url(const Node *node);
 json_t *peer_urls(const Gang *gang);
 json_t *newest_checkpoint(const Gang *gang);

@@ -4,6 +4,7 @@
 #include "operator/names.h"
 #include "operator/state.h"
 #include "operator/status.h"
+#include "spec/runtime.h"
 
 #define NEEDS_A_PLACE                                                                                                  \
     "its model would be lost; set spec.output, or give the namespace a store (the ConfigMap and the "                  \
@@ -52,8 +53,9 @@ static void resolve_spec(Job *job, const json_t *object) {
     if (text_equal(job->namespace, kube_namespace(job->op->kube)))
         problem_add(problems, WORDS("metadata", "namespace"), "jobs cannot run in the operator's own namespace");
     job_spec_free(job->spec);
-    job->spec =
-        problems->len ? NULL : job_spec_resolve(object, job->op->options->runtime_overrides, TARGET_CLUSTER, problems);
+    g_autoptr(json_t) runtimes = json_pack("{s:o}", "neural-network", json_copy(runtime_find("neural-network", NULL)));
+    json_object_update(json_at(runtimes, "neural-network"), job->op->options->runtime_overrides);
+    job->spec = problems->len ? NULL : job_spec_resolve(object, runtimes, TARGET_CLUSTER, problems);
     text_take(&job->refusal, problems->len ? problem_describe(problems->pdata[0]) : NULL);
 }
 

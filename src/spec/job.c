@@ -6,33 +6,6 @@
 #include "spec/schema.h"
 #include "spec/values.h"
 
-static void apply_runtime(json_t *spec, const json_t *overrides, Problems *problems) {
-    const char *model_type = json_text_at(spec, "modelType");
-    g_autofree char *name = runtime_name_of(model_type);
-    const json_t *runtime = runtime_find(name);
-    if (!runtime) {
-        g_auto(GStrv) names = runtime_names();
-        g_autofree char *valid = g_strjoinv(", ", names);
-        problem_add(problems, WORDS("spec", "modelType"), "unknown runtime \"%.80s\"; valid: %s", model_type, valid);
-        return;
-    }
-    /* A job with its own command has its own hyperparameters. */
-    if (!json_at(spec, "command")) {
-        if (json_at(spec, "hyperparameters"))
-            schema_check(json_at(runtime, "hyperparameters"), json_at(spec, "hyperparameters"),
-                         WORDS("spec", "hyperparameters"), problems);
-        JSON_EACH (field, json_at(runtime, "required"))
-            if (!json_at(spec, json_string_value(field)))
-                problem_add(problems, WORDS("spec", json_string_value(field)), "is required by %s", model_type);
-    }
-    g_autoptr(json_t) defaults = json_deep_copy(json_at(runtime, "defaults"));
-    json_put(defaults, "image", json_incref(json_at(overrides, "image")));
-    json_object_update_missing(json_at(spec, "hyperparameters"), json_at(defaults, "hyperparameters"));
-    json_object_update_missing(spec, defaults);
-    json_put(spec, "runtime", json_string(name));
-    json_put(spec, "runtimePodTemplate", json_incref(json_at(overrides, "podTemplate")));
-}
-
 static void turn_into_text(json_t *collection) {
     const char *key;
     json_t *value;
@@ -61,13 +34,16 @@ static void render_hyperparameters(json_t *spec, const json_t *object) {
     json_put(spec, "hyperparametersJson", json_string(all));
 }
 
-JobSpec *job_spec_resolve(const json_t *object, const json_t *runtime_overrides, Target target, Problems *problems) {
+JobSpec *job_spec_resolve(const json_t *object, const json_t *runtimes, Target target, Problems *problems) {
     g_autoptr(json_t) spec = json_deep_copy(json_at(object, "spec"));
     schema_check(schema_of_member(schema_of_job(), "spec"), spec, WORDS("spec"), problems);
     if (!problems->len && json_at(spec, "modelType"))
-        apply_runtime(spec, runtime_overrides, problems);
+        runtime_apply(spec, runtimes, problems);
     if (!problems->len)
         rules_check(spec, target, problems);
+    if (json_true_at(spec, "dns") && !text_matches(json_text_or(object, "metadata.name", ""), "^[a-z][^.]{0,56}$"))
+        problem_add(problems, WORDS("spec", "dns"),
+                    "needs a job's name of up to 57 characters, with a letter first and no dot");
     if (problems->len)
         return NULL;
     for (const char *const *field = WORDS("command", "setup", "env", "resources"); *field; field++)
@@ -102,11 +78,17 @@ static Millis duration_or(const json_t *spec, const char *path, Millis fallback)
 JobSpec *job_spec_from_json(json_t *json) {
     const char *launch = json_text_at(json, "launch");
     int gpus = count_gpus(json_at(json, "resources"));
+    Framework framework = (Framework)text_index(json_text_or(json, "framework", "pytorch"),
+                                                WORDS("pytorch", "jax", "tensorflow", "xgboost"));
+    bool process_per_gpu = framework == FRAMEWORK_PYTORCH || framework == FRAMEWORK_XGBOOST;
+    int nodes = (int)json_int_or(json, "nodes", 1), least_nodes = (int)json_int_or(json, "minNodes", nodes);
     JobSpec spec = {
         .json = json_incref(json),
         .runtime = json_text_at(json, "runtime"),
-        .nodes = (int)json_int_or(json, "nodes", 1),
-        .processes_per_node = (int)json_int_or(json, "processesPerNode", MAX(gpus, 1)),
+        .framework = framework,
+        .nodes = nodes,
+        .least_nodes = MIN(least_nodes, nodes),
+        .processes_per_node = (int)json_int_or(json, "processesPerNode", process_per_gpu ? MAX(gpus, 1) : 1),
         .gpus = gpus,
         .launch_per_node = launch ? text_equal(launch, "perNode") : starts_its_own_ranks(json_at(json, "command")),
         .keep = (int)json_int_or(json, "checkpoints.keep", 3),
@@ -120,6 +102,7 @@ JobSpec *job_spec_from_json(json_t *json) {
             },
         .suspend = json_true_at(json, "suspend"),
         .deadline = duration_or(json, "deadline", 0),
+        .time_to_live = duration_or(json, "ttlAfterFinished", NEVER),
     };
     return g_memdup2(&spec, sizeof spec);
 }

@@ -6,6 +6,8 @@
 
 #define HANG_TIMEOUT_AUTO (-1)
 
+typedef enum { FRAMEWORK_PYTORCH, FRAMEWORK_JAX, FRAMEWORK_TENSORFLOW, FRAMEWORK_XGBOOST } Framework;
+
 typedef struct {
     int max_restarts;
     Millis hang_timeout; /* 0 for none */
@@ -15,23 +17,24 @@ typedef struct {
 
 typedef struct {
     /* The manifest's fields, with every word of command, setup and env a string, and:
-     *   runtime              the built-in runtime's name
-     *   runtimePodTemplate   the installation's pod template for it
+     *   runtime              the runtime's name
+     *   runtimePodTemplate   its pod template
      *   arguments            each hyperparameter as a command-line argument
      *   hyperparametersJson  all of them as JSON text */
     json_t *json;
     const char *runtime;
-    int nodes, processes_per_node, gpus;
+    Framework framework;
+    int nodes, least_nodes, processes_per_node, gpus;
     bool launch_per_node;
     int keep;
     Recovery recovery;
     bool suspend;
-    Millis deadline; /* 0 for none */
+    Millis deadline;     /* 0 for none */
+    Millis time_to_live; /* or NEVER */
 } JobSpec;
 
-/* Checks an MLTraining object. NULL if that adds to `problems`.
- * `runtime_overrides` may hold an image and a podTemplate for the built-in runtimes. */
-JobSpec *job_spec_resolve(const json_t *object, const json_t *runtime_overrides, Target target, Problems *problems);
+/* Checks an MLTraining object. NULL if that adds to `problems`. `runtimes` is runtime.h's `custom`. */
+JobSpec *job_spec_resolve(const json_t *object, const json_t *runtimes, Target target, Problems *problems);
 /* From another JobSpec's `json`, which it shares. */
 JobSpec *job_spec_from_json(json_t *json);
 void job_spec_free(JobSpec *spec);

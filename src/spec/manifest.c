@@ -35,9 +35,10 @@ static json_t *typed_value(const YamlNode *node, const json_t *schema) {
                                                             : YAML_AS_MODERN);
 }
 
-static void type_hyperparameters(json_t *object, const YamlNode *node) {
+static void type_hyperparameters(json_t *object, const YamlNode *node, const json_t *runtimes) {
     g_autofree char *runtime = runtime_name_of(json_text_or(object, "spec.modelType", ""));
-    json_put(object, "spec.hyperparameters", typed_value(node, json_at(runtime_find(runtime), "hyperparameters")));
+    json_put(object, "spec.hyperparameters",
+             typed_value(node, json_at(runtime_find(runtime, runtimes), "hyperparameterSchema")));
     g_autoptr(json_t) spellings = spellings_of(node);
     g_autofree char *text = spellings ? json_to_text(spellings) : NULL;
     if (!text)
@@ -47,7 +48,7 @@ static void type_hyperparameters(json_t *object, const YamlNode *node) {
     json_object_set_new(json_at(object, "metadata.annotations"), SPELLINGS_ANNOTATION, json_string(text));
 }
 
-static json_t *typed_object(const YamlNode *source) {
+static json_t *typed_object(const YamlNode *source, const json_t *runtimes) {
     static const struct {
         const char *field;
         YamlTyping typing;
@@ -64,7 +65,7 @@ static json_t *typed_object(const YamlNode *source) {
             json_put(spec, field, yaml_to_json(yaml_child(fields, field, NULL), OPEN_FIELDS[i].typing));
     }
     if (json_at(spec, "hyperparameters"))
-        type_hyperparameters(object, yaml_child(fields, "hyperparameters", NULL));
+        type_hyperparameters(object, yaml_child(fields, "hyperparameters", NULL), runtimes);
 
     /* What `kubectl get -o yaml` adds. */
     json_object_del(object, "status");
@@ -101,20 +102,21 @@ bool manifest_accept(const Manifest *manifest, const Problems *problems, GError 
     return !problems->len || FAIL(error, ERROR_INPUT, "%s", message->str);
 }
 
-Manifest *manifest_parse(const char *file, const char *text, size_t length, Target target, GError **error) {
+Manifest *manifest_parse(const char *file, const char *text, size_t length, Target target, const json_t *runtimes,
+                         GError **error) {
     g_autoptr(Manifest) manifest = g_new0(Manifest, 1);
     manifest->file = g_strdup(file);
     manifest->source = yaml_parse_one(file, text, length, error);
     if (!manifest->source)
         return NULL;
-    manifest->object = typed_object(manifest->source);
+    manifest->object = typed_object(manifest->source, runtimes);
 
     g_autoptr(Problems) problems = problems_new();
     check_kind(manifest->object, problems);
     if (!problems->len)
         schema_check(schema_of_job(), manifest->object, WORDS(NULL), problems);
     if (!problems->len)
-        manifest->spec = job_spec_resolve(manifest->object, NULL, target, problems);
+        manifest->spec = job_spec_resolve(manifest->object, runtimes, target, problems);
     return manifest_accept(manifest, problems, error) ? g_steal_pointer(&manifest) : NULL;
 }
 

@@ -13,8 +13,9 @@ typedef struct {
     JobSpec *spec;
 } Manifest;
 
-/* On failure the error has one line for each problem. */
-Manifest *manifest_parse(const char *file, const char *text, size_t length, Target target, GError **error);
+/* On failure the error has one line for each problem. `runtimes` is runtime.h's `custom`. */
+Manifest *manifest_parse(const char *file, const char *text, size_t length, Target target, const json_t *runtimes,
+                         GError **error);
 void manifest_free(Manifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
 

@@ -217,6 +217,19 @@ static void check_volumes(const json_t *volumes, Problems *problems) {
     }
 }
 
+static void check_size(const json_t *spec, Target target, Problems *problems) {
+    int64_t nodes = json_int_or(spec, "nodes", 1);
+    /* On a cluster this is what `kubectl scale` leaves, and must not end a running job. */
+    if (json_int_or(spec, "minNodes", 0) > nodes && target != TARGET_CLUSTER)
+        problem_add(problems, WORDS("spec", "minNodes"), "is more than nodes, which is %d", (int)nodes);
+    if (json_at(spec, "minNodes") && json_at(spec, "queue"))
+        problem_add(problems, WORDS("spec", "minNodes"),
+                    "cannot go with queue: Kueue fixes the size of a group of pods");
+    if (text_equal(json_text_at(spec, "framework"), "tensorflow") && json_int_or(spec, "processesPerNode", 1) > 1)
+        problem_add(problems, WORDS("spec", "processesPerNode"),
+                    "must be 1 for TensorFlow, where one process drives all of a node's GPUs");
+}
+
 void rules_check_pod_template(const json_t *template, Problems *problems) {
     const char *key;
     json_t *value;
@@ -251,6 +264,7 @@ void rules_check(const json_t *spec, Target target, Problems *problems) {
     const json_t *trainer = json_find(json_at(spec, "podTemplate.spec.containers"), "name", "trainer");
     if (target >= TARGET_SUBMIT && !*json_text_or(spec, "image", "") && !json_at(trainer, "image"))
         problem_add(problems, WORDS("spec", "image"), "is required on a cluster");
+    check_size(spec, target, problems);
     check_words(spec, problems);
     check_hyperparameters(json_at(spec, "hyperparameters"), problems);
     check_resources(json_at(spec, "resources"), problems);

@@ -15,6 +15,8 @@ MLT = Path(os.environ.get("MLT_PROGRAM", ROOT / "build" / "mlt"))
 WORKLOADS = ROOT / "tests" / "workloads"
 PYTHON_PREFIX = Path(sys.prefix)
 CLUSTER_TOOLS = PYTHON_PREFIX.parent / "cluster" / "bin"
+CLOUD_PREFIX = PYTHON_PREFIX.parent / "cloud"
+FRAMEWORKS_PREFIX = PYTHON_PREFIX.parent / "frameworks"
 NO_METADATA_SERVICES = {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true"}
 
 
@@ -29,7 +31,7 @@ def isolate_environment():
     atexit.register(shutil.rmtree, home)
     os.environ |= {"HOME": home, "XDG_CACHE_HOME": f"{home}/.cache"}
     os.environ["KUBECONFIG"] = "/nonexistent"
-    os.environ["PATH"] = f"{PYTHON_PREFIX}/bin:{CLUSTER_TOOLS}:{os.environ['PATH']}:/usr/sbin"
+    os.environ["PATH"] = f"{PYTHON_PREFIX}/bin:{CLUSTER_TOOLS}:{os.environ['PATH']}:/usr/sbin:{CLOUD_PREFIX}/bin"
 
 
 def run(*command, check=True, timeout=180, env=None, **options):

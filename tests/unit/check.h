@@ -50,7 +50,7 @@ static inline Manifest *manifest_with(const char *spec) {
     g_autofree char *text =
         g_strdup_printf("{apiVersion: mlt.dev/v1alpha1, kind: MLTraining, metadata: {name: job}, spec: {%s}}", spec);
     g_autoptr(GError) error = NULL;
-    Manifest *manifest = manifest_parse("test", text, strlen(text), TARGET_ANY, &error);
+    Manifest *manifest = manifest_parse("test", text, strlen(text), TARGET_ANY, NULL, &error);
     g_assert_no_error(error);
     return manifest;
 }
