@@ -2,7 +2,7 @@
 export MLT_TOOLS ?= $(if $(filter 0,$(shell id -u)),/var/tmp/mlt-tools,$(HOME)/.cache/mlt/tools)
 PYTHON := $(MLT_TOOLS)/python/bin
 WERROR ?= OFF
-VERSION := $(shell sed -n 's/^project(mlt VERSION \([^ ]*\).*/\1/p' CMakeLists.txt)
+VERSION := $(shell awk '/^project/ { print $$3 }' CMakeLists.txt)
 CONFIGURE := cmake -S . -G Ninja -DMLT_WERROR=$(WERROR) --log-level=WARNING >/dev/null
 
 .PHONY: all image chart push demo unit test test-cloud test-frameworks lint format bench clean
