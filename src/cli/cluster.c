@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "operator/names.h"
+#include "operator/pod_view.h"
 #include "spec/schema.h"
 #include "store/settings.h"
 
@@ -67,7 +68,8 @@ bool cluster_reach_store(Cluster *cluster, const char *name, StoreAccess *access
         return false;
     g_clear_error(error);
     g_auto(GStrv) keys = json_to_strv(json_at(secret, "data"));
-    cluster->store_secret = json_object();
+    g_clear_pointer(&cluster->tunnel, tunnel_close);
+    json_take(&cluster->store_secret, json_object());
     for (GStrv key = keys; *key; key++) {
         g_autofree char *value = kube_secret_value(secret, *key);
         json_object_set_new(cluster->store_secret, *key, json_text(value));
@@ -87,6 +89,36 @@ bool cluster_reach_store_if_named(Cluster *cluster, const KubeFlags *flags, Stor
 const char *job_store_secret(const json_t *job) {
     return json_at(job, "spec.checkpoints.store") ? json_text_or(job, "spec.storeCredentials", NAMESPACE_STORE)
                                                   : NAMESPACE_STORE;
+}
+
+char *job_pods_path(const json_t *job) {
+    g_autofree char *selector = g_strconcat(JOB_LABEL "=", json_text_at(job, "metadata.name"), NULL);
+    return kube_with(kube_path("v1", "Pod", json_text_at(job, "metadata.namespace"), NULL), "labelSelector", selector);
+}
+
+char *job_log_path(const json_t *job, const char *pod, int last) {
+    g_autofree char *base = kube_path("v1", "Pod", json_text_at(job, "metadata.namespace"), pod),
+                    *lines = last ? g_strdup_printf("%d", last) : NULL;
+    return kube_with(g_strconcat(base, "/log?container=" TRAINER, NULL), "tailLines", lines);
+}
+
+static int by_node(const void *a, const void *b) {
+    const PodView *first = *(PodView *const *)a, *second = *(PodView *const *)b;
+    return first->node != second->node ? first->node - second->node : first->generation - second->generation;
+}
+
+GPtrArray *cluster_started_pods(const Cluster *cluster, const json_t *job, GError **error) {
+    g_autofree char *path = job_pods_path(job);
+    g_autoptr(json_t) pods = kube_list(cluster->kube, path, error);
+    GPtrArray *views = pods ? g_ptr_array_new_with_free_func((GDestroyNotify)pod_view_free) : NULL;
+    JSON_EACH (pod, pods) {
+        g_autoptr(PodView) view = pod_view_read(pod);
+        if (view && view->agent_started && text_equal(view->job_uid, json_text_at(job, "metadata.uid")))
+            g_ptr_array_add(views, g_steal_pointer(&view));
+    }
+    if (views)
+        g_ptr_array_sort(views, by_node);
+    return views;
 }
 
 Phase job_phase(const json_t *job) {

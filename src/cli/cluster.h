@@ -34,5 +34,11 @@ bool cluster_reach_store_if_named(Cluster *cluster, const KubeFlags *flags, Stor
 /* The Secret that opens a job's checkpoints and logs. `job` may be NULL. */
 const char *job_store_secret(const json_t *job);
 
+/* The job's pods that have any output, as PodViews in the order of their nodes. */
+GPtrArray *cluster_started_pods(const Cluster *cluster, const json_t *job, GError **error);
+char *job_pods_path(const json_t *job);
+/* The log of one of its pods: the `last` lines, or all for 0. */
+char *job_log_path(const json_t *job, const char *pod, int last);
+
 /* Queued until the operator has seen the job's present spec. */
 Phase job_phase(const json_t *job);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/code.h"
 #include "cli/command.h"
+#include "cli/local_runs.h"
 #include "operator/places.h"
 #include "spec/experiment.h"
 #include "spec/place.h"
@@ -36,7 +37,7 @@ bool local_job_read(LocalJob *job, const char *file, const char *state_folder, G
     local_paths_resolve(job->manifest->spec, file);
     const char *store = json_text_at(spec, "checkpoints.store"), *output = json_text_at(spec, "output");
     job->owns_home = !store;
-    job->home = store ? places_home_in(store, "local", name) : g_strdup(job->state);
+    job->home = store ? places_home_in(store, LOCAL_NAMESPACE, name) : g_strdup(job->state);
     job->output = output ? g_strdup(output) : g_build_filename(job->state, "output", NULL);
     return true;
 }

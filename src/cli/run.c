@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -17,13 +16,16 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/local_job.h"
+#include "cli/local_runs.h"
+#include "cli/log_file.h"
 #include "cli/screen.h"
 #include "cli/show.h"
 #include "gang/host.h"
 
 #define AGENT_STREAM_FD 3
+#define SAVE_WITHIN 250
 
-enum { LONGEST_LINE = 2 * 1024 * 1024, MOST_LOCAL_PROCESSES = 256 };
+enum { MOST_LOCAL_PROCESSES = 256 };
 
 typedef struct Run Run;
 
@@ -43,15 +45,20 @@ struct Run {
     LocalNode *nodes;
     GHashTable *agents; /* a set of pids */
     Screen screen;
-    json_t *status;
+    json_t *object, *status; /* the run as a job, and its status */
+    Trigger *save;
+    FILE *console;
     Millis said_at;
     bool abandoned, done;
     GError *error;
 };
 
-static void print_line(G_GNUC_UNUSED void *data, const char *line, size_t length, G_GNUC_UNUSED char end) {
-    fwrite(line, 1, length, stdout);
-    putchar('\n');
+static void print_line(void *data, const char *line, size_t length, G_GNUC_UNUSED char end) {
+    Run *run = data;
+    for (FILE **stream = (FILE *[]){stdout, run->console, NULL}; *stream; stream++) {
+        fwrite(line, 1, length, *stream);
+        putc('\n', *stream);
+    }
 }
 
 static void check_done(Run *run) {
@@ -68,6 +75,7 @@ static bool relay_some(LocalNode *node) {
         lines_feed(&node->lines, chunk, (size_t)length);
     if (length == 0)
         g_clear_pointer(&node->trigger, trigger_free);
+    fflush(node->run->console);
     screen_draw(&node->run->screen);
     return length > 0;
 }
@@ -94,7 +102,7 @@ static void start_agent(Run *run, int index) {
     }
     g_auto(Fd) agents_end = stream[1];
     host_attach(run->host, index, channel_adopt(run->loop, stream[0], NULL, &(ChannelHandler){0}));
-    *node = (LocalNode){.run = run, .lines = {print_line, NULL, LONGEST_LINE}};
+    *node = (LocalNode){.run = run, .lines = {print_line, run, LONGEST_LOG_LINE}};
     if (!g_spawn_async_with_pipes_and_fds(
             NULL, WORDS(program, "agent", "--work", work, "--stream-fd", G_STRINGIFY(AGENT_STREAM_FD)), NULL,
             G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, detach, NULL, -1, -1, -1, &agents_end,
@@ -141,20 +149,21 @@ static void reap(void *data) {
     check_done(run);
 }
 
-static void narrate(Run *run, const json_t *status) {
+static void narrate(Run *run, const json_t *before) {
+    const json_t *status = run->status;
     const char *message = json_text_at(status, "message"), *notice = json_text_at(status, "notice");
     const Record *record = gang_record(host_gang(run->host));
     bool new_attempt =
-        !json_equal(json_at(status, "attempt"), json_at(run->status, "attempt")) && record->phase == PHASE_RUNNING;
+        !json_equal(json_at(status, "attempt"), json_at(before, "attempt")) && record->phase == PHASE_RUNNING;
     bool new_failure = record->phase == PHASE_RESTARTING &&
-                       !json_equal(json_at(status, "lastFailure.message"), json_at(run->status, "lastFailure.message"));
+                       !json_equal(json_at(status, "lastFailure.message"), json_at(before, "lastFailure.message"));
     bool restarting =
-        record->phase == PHASE_RESTARTING && !json_equal(json_at(status, "phase"), json_at(run->status, "phase"));
-    bool slow = !run->screen.live && !text_equal(message, json_text_at(run->status, "message")) &&
+        record->phase == PHASE_RESTARTING && !json_equal(json_at(status, "phase"), json_at(before, "phase"));
+    bool slow = !run->screen.live && !text_equal(message, json_text_at(before, "message")) &&
                 clock_now() - run->said_at > SECONDS(5) &&
                 (strstr(message, "staging") || strstr(message, "still trying"));
     screen_erase(&run->screen);
-    if (notice && !text_equal(notice, json_text_at(run->status, "notice")))
+    if (notice && !text_equal(notice, json_text_at(before, "notice")))
         log_line("%s", notice);
     if (new_failure || restarting)
         log_line("Restarting because %s.", record->last_failure->message);
@@ -166,13 +175,30 @@ static void narrate(Run *run, const json_t *status) {
         run->said_at = clock_now();
 }
 
+static void take_status(Run *run) {
+    json_take(&run->status, gang_status(host_gang(run->host), clock_now()));
+    json_put(run->status, "store", json_text(run->job->home));
+    json_put(run->status, "output", json_text(run->job->output));
+    json_put(run->status, "stateFolder", json_text(run->job->state));
+    json_put(run->object, "status", json_incref(run->status));
+}
+
+/* Training goes on even if the list of runs falls behind. */
+static void save(void *data) {
+    local_run_save(((Run *)data)->object, NULL);
+}
+
 static void on_advance(void *data) {
     Run *run = data;
     Gang *gang = host_gang(run->host);
-    json_t *status = gang_status(gang, clock_now());
-    narrate(run, status);
-    screen_show(&run->screen, status);
-    json_take(&run->status, status);
+    g_autoptr(json_t) before = json_incref(run->status);
+    take_status(run);
+    narrate(run, before);
+    screen_show(&run->screen, run->status);
+    if (!phase_is_final(gang_record(gang)->phase))
+        timer_within(run->save, SAVE_WITHIN);
+    else
+        timer_cancel(run->save);
     /* The gang ends with this process, and the next run starts from the stored checkpoints: there is nothing to save.
      */
     if (!gang_is_saved(gang)) {
@@ -194,18 +220,23 @@ static void on_interrupt(void *data) {
     host_wake(run->host);
 }
 
-static int lock_state_folder(const LocalJob *job, GError **error) {
-    g_autofree char *path = g_build_filename(job->state, "lock", NULL),
-                    *ignore = g_build_filename(job->state, ".gitignore", NULL);
-    bool is_new = !g_file_test(job->state, G_FILE_TEST_EXISTS);
-    if (!folder_create(job->state, error) || (is_new && !file_write(ignore, "*\n", 2, 0666, error)))
-        return -1;
-    g_auto(Fd) lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    if (lock < 0)
-        FAIL_ERRNO(error, "cannot write %s", path);
-    else if (flock(lock, LOCK_EX | LOCK_NB) < 0)
-        FAIL(error, ERROR_FAILED, "another `mlt run` is using %s", job->state);
-    return *error ? -1 : g_steal_fd(&lock);
+static bool open_record(Run *run, const char *uid) {
+    const LocalJob *job = run->job;
+    g_autofree char *now = timestamp_format(clock_now());
+    run->object = json_deep_copy(job->manifest->object);
+    json_put(run->object, "metadata.namespace", json_string(LOCAL_NAMESPACE));
+    json_put(run->object, "metadata.uid", json_string(uid));
+    json_put(run->object, "metadata.creationTimestamp", json_string(now));
+    take_status(run);
+    /* A new file, so that whoever follows the last run's keeps that one. */
+    g_autofree char *console = local_run_console(run->object);
+    unlink(console);
+    if (!(run->console = fopen(console, "we")))
+        return FAIL_ERRNO(&run->error, "cannot write %s", console);
+    g_autoptr(GError) problem = NULL;
+    if (local_run_save(run->object, &run->error) && !local_run_enlist(run->object, &problem))
+        log_line("`mlt list --local` will not show this run: %s", problem->message);
+    return !run->error;
 }
 
 static void host_job(Run *run) {
@@ -223,6 +254,8 @@ static void host_job(Run *run) {
                        interrupt = trigger_on_signal(run->loop, SIGINT, on_interrupt, run);
     g_autoptr(Trigger) termination = trigger_on_signal(run->loop, SIGTERM, on_interrupt, run);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    g_autoptr(Trigger) saver = run->save = timer_new(run->loop, save, run);
+    open_record(run, uid);
     for (int node = 0; node < run->policy.nodes && !run->error; node++)
         start_agent(run, node);
     while (!run->done && !run->error)
@@ -234,7 +267,9 @@ static void host_job(Run *run) {
         if (run->nodes[node].pid)
             close_node(&run->nodes[node]);
     gang_advance(host_gang(run->host), clock_now());
-    json_take(&run->status, gang_status(host_gang(run->host), clock_now()));
+    take_status(run);
+    g_clear_pointer(&run->console, fclose);
+    save(run);
     host_free(run->host);
     event_base_loop(run->loop, EVLOOP_NONBLOCK);
     screen_close(&run->screen);
@@ -270,7 +305,7 @@ bool run_command(Invocation *call, GError **error) {
     if (spec->nodes * spec->processes_per_node > MOST_LOCAL_PROCESSES)
         return FAIL(error, ERROR_INPUT, "%s asks for %d processes; the limit on one machine is %d", job.manifest->file,
                     spec->nodes * spec->processes_per_node, MOST_LOCAL_PROCESSES);
-    g_auto(Fd) lock = lock_state_folder(&job, error);
+    g_auto(Fd) lock = local_run_lock(job.state, error);
     if (lock < 0)
         return false;
 
@@ -283,7 +318,7 @@ bool run_command(Invocation *call, GError **error) {
     run.policy.suspend = false;
     run.policy.recovery.hold_on_failure = 0;
     host_job(&run);
-    g_autoptr(json_t) status = run.status;
+    g_autoptr(json_t) status = run.status, object = run.object;
     if (run.error)
         g_propagate_error(error, run.error);
     return !run.error && conclude(&job, status, error);
