@@ -4,7 +4,6 @@
 
 #include "agent/diagnose.h"
 #include "agent/memory.h"
-#include "agent/metrics.h"
 #include "agent/state.h"
 #include "base/files.h"
 #include "base/processes.h"
@@ -17,41 +16,17 @@
 #define DUMP_SIGNAL (SIGRTMAX - 3)
 /* Successors import once the workers are training, or after this long if they print no step. */
 #define PARK_AFTER SECONDS(5)
-#define PARK_AFTER_FIRST_STEP 200
 
 #define EACH_WORKER(worker, agent)                                                                                     \
     for (Worker **worker##_at = (Worker **)(agent)->crew.workers->pdata, *worker;                                      \
          worker##_at && (worker = *worker##_at); worker##_at++)
 
-static void note_progress(Agent *agent, const Worker *worker, const json_t *line) {
-    Progress *progress = &agent->progress;
-    progress->rank = worker->rank;
-    json_take(&progress->latest, metrics_merge(progress->latest, line));
-    int64_t step = json_int_or(line, "step", -1);
-    if (step >= 0 && step != progress->step) {
-        if (progress->first_step < 0) {
-            progress->first_step = step;
-            successors_schedule(agent, PARK_AFTER_FIRST_STEP);
-        }
-        /* The gang may be waiting for this step to take a save as complete. */
-        if (progress->stepped_twice != progress->mark || progress->step < 0)
-            link_report(agent);
-        progress->step = step;
-        progress->stepped_twice = progress->stepped_once;
-        progress->stepped_once = progress->mark;
-        tracker_on_step(agent->saves.tracker);
-    }
-    link_report_soon(agent);
-}
-
-void crew_on_line(void *data, Worker *worker, bool is_stdout, const char *line, size_t length) {
+void crew_on_line(void *data, Worker *worker, const WorkerLine *line) {
     Agent *agent = data;
-    console_print(agent->console, worker->label, line, length);
+    if (line->shown)
+        console_print(agent->console, worker->label, line->text, line->length);
     agent->vigil.last_activity = clock_now();
-    bool counts = is_stdout && worker->rank != NO_RANK && worker->rank <= agent->progress.rank;
-    g_autoptr(json_t) metrics = counts ? metrics_parse(line, length) : NULL;
-    if (metrics)
-        note_progress(agent, worker, metrics);
+    progress_on_line(agent, worker, line);
     if (console_is_full(agent->console))
         crew_pause_output(agent, true);
 }
@@ -252,8 +227,7 @@ void crew_start(Agent *agent, const Order *order) {
                    .clean_exit = true,
                    .oom_kills = memory_read().oom_kills};
     text_take(&crew->master_host, g_strdup(order->master_host));
-    json_decref(agent->progress.latest);
-    agent->progress = (Progress){.rank = INT_MAX, .step = -1, .first_step = -1, .mark = agent->progress.mark};
+    progress_reset(agent);
     agent->vigil = (Vigil){.last_activity = clock_now()};
     agent->stage = STAGE_RUNNING;
     for (int local_rank = 0; local_rank < workers_per_node(agent) && !agent->failure; local_rank++) {
@@ -271,7 +245,7 @@ void crew_init(Agent *agent) {
     agent->crew.spared = g_hash_table_new(NULL, NULL);
     agent->crew.timer = timer_new(agent->loop, wind_down, agent);
     agent->crew.oom_kills = memory_read().oom_kills;
-    agent->progress.first_step = -1;
+    progress_reset(agent);
 }
 
 void crew_clear(Agent *agent) {
@@ -281,5 +255,4 @@ void crew_clear(Agent *agent) {
     g_hash_table_unref(agent->crew.spared);
     trigger_free(agent->crew.timer);
     g_free(agent->crew.master_host);
-    json_decref(agent->progress.latest);
 }

@@ -7,10 +7,16 @@
 
 #define DETAIL_DELAY 200
 #define DETAIL_DELAY_IN_POD SECONDS(1)
+#define QUICK_RETRY 2
+#define FIRST_WAIT_FOR_WELCOME SECONDS(3)
+#define OUTAGE_AFTER SECONDS(2)
+
+/* The operator's Service leads to each of its replicas by chance, and only the leader listens. */
+enum { TRIES_IN_A_ROW = 4 };
 
 static json_t *current_report(const Agent *agent) {
     g_autofree char *activity = prepare_activity(agent);
-    g_autoptr(json_t) failure = failure_to_json(agent->failure);
+    g_autoptr(json_t) failure = failure_to_json(agent->failure), latest = progress_to_json(agent);
     const Progress *progress = &agent->progress;
     Report report = {
         .agent = agent->id,
@@ -24,7 +30,7 @@ static json_t *current_report(const Agent *agent) {
         .clean_exit = agent->crew.clean_exit,
         .hung = agent->vigil.hung,
         .failure = failure,
-        .progress = progress->latest,
+        .progress = latest,
         .outputs = agent->stage == STAGE_FINISHED ? agent->outputs : NULL,
         .first_step = progress->first_step,
         .base = json_text_at(tracker_base(agent->saves.tracker), "id"),
@@ -73,7 +79,8 @@ static void on_message(void *data, json_t *message) {
             agent_say(agent, "in touch with the operator again");
         link->welcomed = true;
         link->complained = false;
-        link->failures = 0;
+        link->failures = link->silences = 0;
+        timer_cancel(link->welcome_timer);
     }
     agent_on_message(agent, message);
 }
@@ -83,18 +90,30 @@ static void on_close(void *data, const char *why) {
     Link *link = &agent->link;
     g_clear_pointer(&link->channel, channel_free);
     json_take(&link->last_report, NULL);
+    timer_cancel(link->welcome_timer);
     link->welcomed = false;
     agent->exiting |= agent->site.local;
     if (agent->exiting) {
         agent_proceed(agent);
         return;
     }
-    if (!link->complained && link->failures == 5) {
+    if (!link->failures++)
+        link->lost_at = clock_now();
+    if (!link->complained && (link->failures > 2 * TRIES_IN_A_ROW || link->silences > 1) &&
+        clock_now() - link->lost_at >= OUTAGE_AFTER) {
         agent_say(agent, "cannot reach the operator at %s (%s); the workers go on meanwhile",
                   g_getenv(OPERATOR_VARIABLE), why);
         link->complained = true;
     }
-    timer_reset(link->retry, backoff_delay(link->failures++, 50, SECONDS(1)));
+    timer_reset(link->retry, link->failures % TRIES_IN_A_ROW
+                                 ? QUICK_RETRY
+                                 : backoff_delay(link->failures / TRIES_IN_A_ROW - 1, 50, SECONDS(1)));
+}
+
+static void on_no_welcome(void *data) {
+    Agent *agent = data;
+    agent->link.silences++;
+    on_close(agent, "it does not answer");
 }
 
 static void connect_to_operator(void *data) {
@@ -106,6 +125,7 @@ static void connect_to_operator(void *data) {
         on_close(agent, "there is no route");
         return;
     }
+    timer_reset(link->welcome_timer, MIN(FIRST_WAIT_FOR_WELCOME << MIN(link->silences, 2), SILENCE_LIMIT));
     /* Read anew each time: the kubelet rotates it. */
     g_autofree char *token = file_read_value(POD_TOKEN_FOLDER "/token");
     g_autoptr(json_t) hello = json_pack("{s:{s:i, s:s*}}", "hello", "protocol", PROTOCOL_VERSION, "token", token);
@@ -115,6 +135,7 @@ static void connect_to_operator(void *data) {
 bool link_open(Agent *agent, int stream_fd, GError **error) {
     Link *link = &agent->link;
     link->retry = timer_new(agent->loop, connect_to_operator, agent);
+    link->welcome_timer = timer_new(agent->loop, on_no_welcome, agent);
     link->report_timer = timer_new(agent->loop, send_report, agent);
     if (stream_fd >= 0) {
         link->channel = channel_adopt(agent->loop, stream_fd, NULL,
@@ -134,6 +155,7 @@ void link_close(Agent *agent) {
     channel_free(link->channel);
     SSL_CTX_free(link->tls);
     trigger_free(link->retry);
+    trigger_free(link->welcome_timer);
     trigger_free(link->report_timer);
     json_decref(link->last_report);
 }

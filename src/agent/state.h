@@ -4,6 +4,7 @@
 #include "agent/agent.h"
 #include "agent/background.h"
 #include "agent/console.h"
+#include "agent/course.h"
 #include "agent/environment.h"
 #include "agent/worker.h"
 #include "checkpoint/cache.h"
@@ -22,8 +23,9 @@ typedef struct {
 typedef struct {
     Channel *channel;
     SSL_CTX *tls;
-    Trigger *retry, *report_timer;
-    int failures;
+    Trigger *retry, *welcome_timer, *report_timer;
+    int failures, silences; /* since the last welcome: connections that failed, and those of them that said nothing */
+    Millis lost_at;
     bool welcomed, complained;
     int64_t sequence;
     json_t *last_report;
@@ -62,9 +64,9 @@ typedef struct {
 } Successors;
 
 typedef struct {
-    json_t *latest;
-    int rank; /* the lowest that has printed progress */
-    int64_t step, first_step;
+    Course course;
+    int rank, guessing_rank;  /* the lowest that has stated its progress, and the lowest with any other kind */
+    int64_t step, first_step; /* stated ones only */
     int64_t mark, stepped_once, stepped_twice;
 } Progress;
 
@@ -174,8 +176,14 @@ void crew_stop(Agent *agent, Action action);
 void crew_reap(void *agent);
 void crew_drain(Agent *agent);
 void crew_pause_output(Agent *agent, bool paused);
-void crew_on_line(void *agent, Worker *worker, bool is_stdout, const char *line, size_t length);
+void crew_on_line(void *agent, Worker *worker, const WorkerLine *line);
 void crew_clear(Agent *agent);
+
+/* progress.c */
+void progress_reset(Agent *agent);
+void progress_on_line(Agent *agent, const Worker *worker, const WorkerLine *line);
+/* As course_to_json, and `gpus`: [{utilization, memoryMiB, totalMiB}] if the node has any. */
+json_t *progress_to_json(const Agent *agent);
 
 /* successors.c */
 void successors_init(Agent *agent);

@@ -15,19 +15,25 @@ enum { LONGEST_LINE = 1024 * 1024, TAIL_BYTES = 8192, LONGEST_TAIL_LINE = 400 };
 /* A progress bar redraws many times a second, and each redraw would be a line. */
 #define REDRAW_INTERVAL SECONDS(1)
 
-static void on_line(void *data, const char *line, size_t length, char end) {
-    WorkerPipe *pipe = data;
-    Worker *worker = pipe->worker;
-    if (end == '\r') {
-        if (!length || clock_now() - pipe->last_redraw < REDRAW_INTERVAL)
-            return;
-        pipe->last_redraw = clock_now();
-    }
+static void add_to_tail(Worker *worker, const char *line) {
     g_string_append_len(worker->tail, line, (gssize)strnlen(line, LONGEST_TAIL_LINE));
     g_string_append_c(worker->tail, '\n');
     if (worker->tail->len > (size_t)2 * TAIL_BYTES)
         g_string_erase(worker->tail, 0, strchr(worker->tail->str + TAIL_BYTES, '\n') + 1 - worker->tail->str);
-    worker->on_line(worker->data, worker, pipe == worker->pipes, line, length);
+}
+
+static void on_line(void *data, const char *text, size_t length, char end) {
+    WorkerPipe *pipe = data;
+    Worker *worker = pipe->worker;
+    WorkerLine line = {text, length, pipe == worker->pipes, .shown = true};
+    if (end == '\r') {
+        /* Bars wipe themselves out with spaces. */
+        line.shown = strspn(text, " ") < length && clock_now() - pipe->last_redraw >= REDRAW_INTERVAL;
+        pipe->last_redraw = line.shown ? clock_now() : pipe->last_redraw;
+    }
+    if (line.shown)
+        add_to_tail(worker, text);
+    worker->on_line(worker->data, worker, &line);
 }
 
 static ssize_t read_some(WorkerPipe *pipe) {

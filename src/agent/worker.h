@@ -9,7 +9,14 @@
 
 typedef struct Worker Worker;
 
-typedef void (*WorkerLineFn)(void *data, Worker *worker, bool is_stdout, const char *line, size_t length);
+typedef struct {
+    const char *text;
+    size_t length;
+    bool is_stdout;
+    bool shown; /* false for most of a progress bar's redraws, which would fill the log */
+} WorkerLine;
+
+typedef void (*WorkerLineFn)(void *data, Worker *worker, const WorkerLine *line);
 
 typedef struct {
     Worker *worker;

@@ -5,26 +5,6 @@
 
 #include "agent/diagnose.h"
 #include "agent/environment.h"
-#include "agent/metrics.h"
-
-static void assert_metrics(const char *line, const char *expected) {
-    g_autoptr(json_t) progress = metrics_parse(line, strlen(line));
-    if (expected)
-        assert_json(progress, expected);
-    else
-        assert_null(progress);
-}
-
-TEST(progress_is_read_from_pairs_and_json) {
-    assert_metrics("rank=0 pid=7 step=12/40, train/loss=3e-2 (acc= 0.5) name=x",
-                   "{step: 12, total: 40, metrics: {train/loss: '3e-2', acc: '0.5'}}");
-    assert_metrics("{\"global_step\": 3, \"loss\": NaN, \"lr\": 0.1, \"tags\": [1]}",
-                   "{step: 3, metrics: {loss: NaN, lr: '0.1'}}");
-    assert_metrics("epoch=2 loss=nan", "{metrics: {epoch: '2', loss: nan}}");
-    assert_metrics("Namespace(warmup_step=100, lr=0.1)", NULL);
-    assert_metrics("step=-1 step=1.5 step=99999999999999999999 step=", NULL);
-    assert_metrics("{\"step\": ", NULL);
-}
 
 static void assert_diagnosis(Ending ending, const char *reason, bool secondary, const char *message) {
     g_autoptr(Failure) failure = diagnose_exit(&ending);
@@ -66,6 +46,5 @@ TEST(a_successor_is_discarded_if_more_than_the_attempt_changed) {
     assert_null(environment_changes(manifest->spec, WORDS("RANK=1"), WORDS("RANK=2")));
 }
 
-RUN(CASE(progress_is_read_from_pairs_and_json), CASE(endings_are_explained),
-    CASE(the_spec_wins_over_the_shell_and_the_shell_over_defaults),
+RUN(CASE(endings_are_explained), CASE(the_spec_wins_over_the_shell_and_the_shell_over_defaults),
     CASE(a_successor_is_discarded_if_more_than_the_attempt_changed))
