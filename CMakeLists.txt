@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(mlt VERSION 0.1.0 LANGUAGES C ASM)
 
 option(MLT_TESTS "Build the unit tests, and everything under ASan and UBSan" OFF)
+option(MLT_FUZZ "Build the fuzz targets, and everything under ASan and UBSan; needs clang" OFF)
 option(MLT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_C_STANDARD 17)
@@ -11,8 +12,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmiss
                     $<$<BOOL:${MLT_WERROR}>:-Werror>)
 include_directories(src)
 
-if(MLT_TESTS)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+if(MLT_TESTS OR MLT_FUZZ)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+                      "$<$<BOOL:${MLT_FUZZ}>:-fsanitize=fuzzer-no-link;-Wno-unused-variable>")
   add_link_options(-fsanitize=address,undefined)
 else()
   add_compile_options(-fstack-protector-strong -D_FORTIFY_SOURCE=2)
@@ -26,8 +28,9 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 
 include(cmake/embed.cmake)
 file(GLOB_RECURSE embedded RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS
-     deploy/*.yaml deploy/*.tf runtimes/*.yaml runtimes/*.py src/agent/hook/*.py)
-embed_files(${PROJECT_BINARY_DIR}/embedded.S ${embedded})
+     deploy/*.yaml deploy/*.tf runtimes/*.yaml runtimes/*.py src/agent/hook/*.py web/*)
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js DOC "Chart.js 3.9, for the dashboard" REQUIRED)
+embed_files(${PROJECT_BINARY_DIR}/embedded.S ${embedded} web/chart.min.js=${CHART_JS})
 
 # Each layer links only to those before it, and scripts/check-layers holds the includes to the same order.
 set(below PkgConfig::LIBRARIES m)
@@ -64,5 +67,22 @@ if(MLT_TESTS)
     add_executable(${test} ${source})
     target_link_libraries(${test} cli PkgConfig::CMOCKA)
     add_test(NAME ${test} COMMAND ${test})
+  endforeach()
+endif()
+
+if(MLT_FUZZ)
+  add_custom_target(fuzzers)
+  add_library(fuzz OBJECT tests/fuzz/fuzz.c)
+  target_link_libraries(fuzz PkgConfig::LIBRARIES)
+  file(GLOB fuzzers CONFIGURE_DEPENDS tests/fuzz/fuzz_*.c)
+  foreach(source ${fuzzers})
+    get_filename_component(fuzzer ${source} NAME_WE)
+    file(STRINGS ${source} replaced REGEX "REPLACES")
+    string(REGEX MATCHALL "REPLACES\\([a-z_]+" replaced "${replaced}")
+    list(TRANSFORM replaced REPLACE "REPLACES\\(" "LINKER:--wrap=")
+    add_executable(${fuzzer} ${source})
+    target_link_libraries(${fuzzer} fuzz ui)
+    target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer ${replaced})
+    add_dependencies(fuzzers ${fuzzer})
   endforeach()
 endif()

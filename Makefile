@@ -2,11 +2,15 @@
 export MLT_TOOLS ?= $(if $(filter 0,$(shell id -u)),/var/tmp/mlt-tools,$(HOME)/.cache/mlt/tools)
 PYTHON := $(MLT_TOOLS)/python/bin
 WERROR ?= OFF
+PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 60
+INSTALLED := bin/mlt bin/kubectl-mlt share/mlt share/doc/mlt share/man/man1/mlt.1 share/bash-completion/completions/mlt \
+	share/zsh/site-functions/_mlt share/fish/vendor_completions.d/mlt.fish
 VERSION := $(shell awk '/^project/ { print $$3 }' CMakeLists.txt)
 CONFIGURE := cmake -S . -G Ninja -DMLT_WERROR=$(WERROR) --log-level=WARNING >/dev/null
 
-.PHONY: all image chart push demo unit test test-cloud test-frameworks lint format bench clean
-.PHONY: configure configure-sanitized
+.PHONY: all configure configure-sanitized configure-fuzz image install uninstall deb tarball chart push demo
+.PHONY: unit test test-cloud test-frameworks test-packages fuzzers fuzz fuzz-quick lint format bench clean
 
 all: configure
 	@cmake --build build
@@ -19,8 +23,22 @@ configure-sanitized:
 	@scripts/deps build unit
 	@$(CONFIGURE) -B build/sanitized -DCMAKE_BUILD_TYPE=Debug -DMLT_TESTS=ON
 
+configure-fuzz:
+	@scripts/deps build fuzz
+	@$(CONFIGURE) -B build/fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_C_FLAGS=-gline-tables-only -DMLT_FUZZ=ON
+
 image: all
 	scripts/build-image build
+
+install: image
+	packaging/lay-out "$(DESTDIR)$(PREFIX)"
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf $(INSTALLED)
+
+deb tarball: image
+	@scripts/deps packages
+	packaging/$@ $(VERSION)
 
 chart: all
 	build/mlt install --chart build/chart
@@ -42,24 +60,40 @@ unit: configure-sanitized
 	ctest --test-dir build/sanitized --output-on-failure -j2
 
 test: unit image
-	@scripts/deps python cluster cloud
+	@scripts/deps python cluster cloud browser packages
 	$(PYTHON)/python -m pytest $(TESTS)
 
 test-cloud test-frameworks: test-%: image
 	@scripts/deps python cluster $*
 	$(PYTHON)/python -m pytest tests/$* $(TESTS)
 
-lint: configure configure-sanitized
+test-packages:
+	@scripts/deps python lintian
+	$(PYTHON)/python -m pytest tests/packages $(TESTS)
+
+fuzzers: configure-fuzz
+	@cmake --build build/fuzz --target fuzzers
+
+fuzz: fuzzers
+	scripts/fuzz build/fuzz/corpus -max_total_time=$(FUZZ_SECONDS) $(FUZZ)
+
+# From the seeds alone, and so the same inputs each time.
+fuzz-quick: fuzzers
+	@rm -rf build/fuzz/quick
+	scripts/fuzz build/fuzz/quick '-seed=1 -runs=1500' $(FUZZ)
+
+lint: configure configure-sanitized configure-fuzz
 	@scripts/deps python cloud lint
 	scripts/lint
 
 format:
 	@clang-format -i $(shell git ls-files -co --exclude-standard '*.c' '*.h')
 	@$(PYTHON)/ruff format -q
+	@$(MLT_TOOLS)/lint/bin/biome check --write
 	@$(MLT_TOOLS)/cloud/bin/tofu fmt -recursive -list=false deploy
 
 bench: image
-	@scripts/deps python cluster frameworks peers
+	@scripts/deps python cluster frameworks peers browser
 	@cmake --build build --target bench-programs
 	$(PYTHON)/python -m bench $(BENCH)
 

@@ -1,13 +1,19 @@
 # Writes an assembly file that defines `embedded_files` (src/base/embedded.h) from the given source-relative paths.
+# PATH=FILE gives that path to a file from elsewhere.
 function(embed_files output)
   set(contents ".section .rodata\n")
   set(table ".section .data.rel.ro\n.balign 8\n.globl embedded_files\nembedded_files:\n")
   set(index 0)
   foreach(path ${ARGN})
+    set(source ${PROJECT_SOURCE_DIR}/${path})
+    if(path MATCHES "^([^=]+)=(.+)$")
+      set(path ${CMAKE_MATCH_1})
+      set(source ${CMAKE_MATCH_2})
+    endif()
     string(APPEND contents "path${index}: .asciz \"${path}\"\n"
-                           "text${index}: .incbin \"${PROJECT_SOURCE_DIR}/${path}\"\n.byte 0\n")
+                           "text${index}: .incbin \"${source}\"\n.byte 0\n")
     string(APPEND table ".quad path${index}, text${index}\n")
-    list(APPEND inputs ${PROJECT_SOURCE_DIR}/${path})
+    list(APPEND inputs ${source})
     math(EXPR index "${index} + 1")
   endforeach()
   file(CONFIGURE OUTPUT ${output} CONTENT "${contents}${table}.quad 0, 0\n.section .note.GNU-stack,\"\",%progbits\n")

@@ -1,0 +1,1 @@
+<Error><Code>RequestTimeout</Code><Message><![CDATA[slow]]></Message></Error>

@@ -1,0 +1,1 @@
+ <?xml version="1.0"?><ListBucketResult xmlns="s3"><IsTruncated>true</IsTruncated><Contents><Key>a&amp;b</Key><Size>1</Size><Owner><ID>o</ID></Owner></Contents><Contents><Key>c</Key></Contents><a.b><c/></a.b></ListBucketResult>
