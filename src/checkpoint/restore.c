@@ -11,6 +11,7 @@
 #include "checkpoint/scan.h"
 
 #define THE_STORE (-1)
+#define ANY_OWNER (-1)
 
 typedef struct {
     Cache *cache;
@@ -107,7 +108,7 @@ static void fetch_from(Search *search, int node, int distance, json_t *missing) 
     g_autoptr(StoreFiles) files = store_files_new();
     json_t *entry;
     json_object_foreach (missing, hash, entry) {
-        if (node != THE_STORE && node != (checkpoint_file_owner(entry, nodes) + distance) % nodes)
+        if (distance != ANY_OWNER && node != (checkpoint_file_owner(entry, nodes) + distance) % nodes)
             continue;
         g_autofree char *key = node == THE_STORE ? checkpoint_file_key(id, entry) : g_build_filename(id, hash, NULL);
         g_autofree char *path = cache_blob_path(search->cache, id, hash);
@@ -124,6 +125,22 @@ static void fetch_from(Search *search, int node, int distance, json_t *missing) 
     }
 }
 
+/* After a gang has grown or shrunk, any agent may have a file. One at a time, since the first miss ends a batch. */
+static void ask_around(Search *search, json_t *missing) {
+    g_auto(GStrv) hashes = json_to_strv(missing);
+    int peers = (int)json_array_size(search->sources->peers), node = 0;
+    for (GStrv hash = hashes; *hash; hash++) {
+        g_autoptr(json_t) one = json_pack("{s:O}", *hash, json_object_get(missing, *hash));
+        for (int asked = 0; asked < peers && json_object_size(one); asked++) {
+            fetch_from(search, node, ANY_OWNER, one);
+            node = json_object_size(one) ? (node + 1) % peers : node;
+        }
+        if (json_object_size(one))
+            return;
+        json_object_del(missing, *hash);
+    }
+}
+
 static bool obtain(Search *search, const json_t *entries, GError **error) {
     g_autoptr(json_t) missing = json_object();
     JSON_EACH (entry, (json_t *)entries)
@@ -134,7 +151,8 @@ static bool obtain(Search *search, const json_t *entries, GError **error) {
     for (int distance = 0; distance < 2; distance++)
         for (int node = 0; node < search->cache->nodes && json_object_size(missing); node++)
             fetch_from(search, node, distance, missing);
-    fetch_from(search, THE_STORE, 0, missing);
+    fetch_from(search, THE_STORE, ANY_OWNER, missing);
+    ask_around(search, missing);
     const json_t *first = json_object_iter_value(json_object_iter(missing));
     return !first || give_up(search, json_text_at(first, "path"), error);
 }

@@ -10,6 +10,7 @@ void stop_attempt(Gang *gang, Action action) {
     if (attempt_is_live(gang)) {
         record->ran += gang->now - record->attempt_started_at;
         record->action = action;
+        history_end(gang);
     }
     record->stopped_at = gang->now;
     gang->suspicious_since = 0;
@@ -25,6 +26,7 @@ void end_job(Gang *gang, Phase phase) {
 static void charge(Gang *gang, const Failure *failure) {
     Record *record = &gang->record;
     failure_take(&record->last_failure, failure_ref(failure));
+    history_explain(gang);
     record->failures += failure->fault == FAULT_JOB;
     record_changed(gang);
     if (failure->fault == FAULT_FATAL ||
@@ -144,6 +146,7 @@ static void refine(Gang *gang, const Failure *failure) {
         return;
     }
     failure_take(&record->last_failure, failure_ref(failure));
+    history_explain(gang);
     record_changed(gang);
 }
 

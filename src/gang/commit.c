@@ -63,11 +63,11 @@ static bool collect(Gang *gang, TaskKind kind) {
 static json_t *make_manifest(const Gang *gang) {
     const Record *record = &gang->record;
     const Round *round = &gang->round;
-    json_t *manifest = json_pack("{s:s, s:s, s:I, s:I, s:I, s:b, s:O*}", "id", round->id, "lineage",
-                                 record->lineage ? record->lineage : gang->uid, "time", (json_int_t)gang->now, "step",
-                                 (json_int_t)round->verdict.step, "firstStep", (json_int_t)record->first_step,
-                                 "certain", round->verdict.certain, "experiment",
-                                 json_at(gang->nodes[0].report.results[TASK_SNAPSHOT].value, "experiment"));
+    json_t *manifest = json_pack(
+        "{s:s, s:s, s:I, s:I, s:I, s:b, s:O*}", "id", round->id, "lineage",
+        record->lineage ? record->lineage : gang->uid, "time", (json_int_t)round->verdict.saved_at, "step",
+        (json_int_t)round->verdict.step, "firstStep", (json_int_t)record->first_step, "certain", round->verdict.certain,
+        "experiment", json_at(gang->nodes[0].report.results[TASK_SNAPSHOT].value, "experiment"));
     g_autoptr(json_t) node_files = json_array();
     EACH_NODE (node, gang)
         json_array_append_new(node_files, json_pack("O?", json_at(node->report.results[TASK_SNAPSHOT].value, "files")));
@@ -94,6 +94,7 @@ static void finish_round(Gang *gang) {
                                ? 0
                                : MIN(record->failures, record->last_failure->fault == FAULT_JOB);
     record->failed_starts = 0;
+    gang->committed_at = gang->now;
     record->commits_explicitly |= gang->round.verdict.explicit;
     json_array_insert_new(record->checkpoints, 0, entry);
     record_changed(gang);
@@ -102,14 +103,14 @@ static void finish_round(Gang *gang) {
 }
 
 static Verdict hear(Gang *gang) {
-    g_autofree const Report **reports = g_new(const Report *, gang->policy.nodes);
+    g_autofree const Report **reports = g_new(const Report *, gang->record.size);
     bool undisturbed = attempt_is_live(gang);
     EACH_NODE (node, gang) {
         reports[node_index(gang, node)] = &node->report;
         undisturbed &= !node->report.failure && !node->report.leaving;
     }
     Verdict verdict = judge_hear(
-        gang->judge, &(Hearing){reports, gang->policy.nodes, undisturbed, gang->record.commits_explicitly, gang->now});
+        gang->judge, &(Hearing){reports, gang->record.size, undisturbed, gang->record.commits_explicitly, gang->now});
     is_due(gang, verdict.ask_again_at);
     return verdict;
 }

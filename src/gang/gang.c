@@ -11,17 +11,16 @@ GangPolicy gang_policy_of(const JobSpec *spec, const char *checkpoint_store) {
                         spec->deadline,
                         spec->suspend,
                         checkpoint_store,
-                        .all_listen = spec->framework == FRAMEWORK_TENSORFLOW};
+                        .all_listen = spec->framework == FRAMEWORK_TENSORFLOW,
+                        spec->least_nodes};
 }
 
 Gang *gang_new(const char *job_uid, const GangPolicy *policy, const json_t *status, Millis now) {
     Gang *gang = g_new0(Gang, 1);
     gang->uid = g_strdup(job_uid);
-    gang_set_policy(gang, policy);
+    gang->now = now;
     record_load(&gang->record, status);
-    gang->nodes = g_new0(Node, policy->nodes);
-    EACH_NODE (node, gang)
-        node->silent_since = now;
+    gang_set_policy(gang, policy);
     gang->judge = judge_new(now);
     gang->progress = json_deep_copy(json_at(status, "progress"));
     return gang;
@@ -32,20 +31,21 @@ void gang_set_policy(Gang *gang, const GangPolicy *policy) {
     g_free((char *)gang->policy.checkpoint_store);
     gang->policy = *policy;
     gang->policy.checkpoint_store = store;
+    roster_arrange(gang);
 }
 
 static void clear_tasks(Gang *gang) {
-    EACH_NODE (node, gang)
-        for (int kind = 0; kind < TASK_COUNT; kind++)
-            json_take(&node->tasks[kind], NULL);
+    EACH_SEAT(node, gang)
+    for (int kind = 0; kind < TASK_COUNT; kind++)
+        json_take(&node->tasks[kind], NULL);
 }
 
 void gang_free(Gang *gang) {
     if (!gang)
         return;
     clear_tasks(gang);
-    EACH_NODE (node, gang)
-        json_decref(node->json);
+    EACH_SEAT(node, gang)
+    json_decref(node->json);
     abandon_round(gang);
     record_clear(&gang->record);
     judge_free(gang->judge);
@@ -53,6 +53,7 @@ void gang_free(Gang *gang) {
     json_decref(gang->progress);
     g_free((char *)gang->policy.checkpoint_store);
     g_free(gang->nodes);
+    g_free(gang->positions);
     g_free(gang->uid);
     g_free(gang->round_problem);
     g_free(gang->uploading);
@@ -60,8 +61,8 @@ void gang_free(Gang *gang) {
     g_free(gang);
 }
 
-void gang_on_report(Gang *gang, int index, json_t *json) {
-    Node *node = &gang->nodes[index];
+void gang_on_report(Gang *gang, int seat, json_t *json) {
+    Node *node = node_at_seat(gang, seat);
     Report report;
     report_from_json(&report, json);
     bool same_agent = node->json && text_equal(report.agent, node->report.agent);
@@ -72,32 +73,47 @@ void gang_on_report(Gang *gang, int index, json_t *json) {
     json_take(&node->json, json_incref(json));
     node->report = report;
     node->connected = true;
+    node->prepared |= report.stage != STAGE_PREPARING;
     node->lost = node->machine_down = false;
 }
 
-void gang_on_disconnect(Gang *gang, int index, Millis now) {
-    Node *node = &gang->nodes[index];
+void gang_on_disconnect(Gang *gang, int seat, Millis now) {
+    Node *node = node_at_seat(gang, seat);
     if (node->connected)
         node->silent_since = now;
     node->connected = false;
 }
 
-void gang_on_removed(Gang *gang, int index) {
-    Node *node = &gang->nodes[index];
+void gang_on_removed(Gang *gang, int seat) {
+    Node *node = node_at_seat(gang, seat);
     json_take(&node->json, NULL);
     node->report = (Report){0};
-    node->connected = node->lost = node->machine_down = false;
+    node->connected = node->lost = node->machine_down = node->prepared = false;
     node->removed = true;
 }
 
 void gang_on_failure(Gang *gang, const Failure *failure, Millis now) {
     if (gang->outside_failure)
         gang_advance(gang, now);
-    gang->outside_failure = failure_ref(failure);
+    int seat = failure->node;
+    if (seat != NO_NODE && (seat >= gang->record.capacity || gang_is_spare(gang, seat)))
+        return;
+    g_autoptr(json_t) copy = failure_to_json(failure);
+    gang->outside_failure = failure_from_json(copy);
+    gang->outside_failure->node = seat == NO_NODE ? NO_NODE : gang->positions[seat];
 }
 
-void gang_on_machine_down(Gang *gang, int index) {
-    gang->nodes[index].machine_down = !gang->nodes[index].connected;
+void gang_on_machine_down(Gang *gang, int seat) {
+    Node *node = node_at_seat(gang, seat);
+    node->machine_down = !node->connected;
+    node->lost |= node->machine_down && node_is_spare(gang, node);
+}
+
+bool gang_set_absent(Gang *gang, int seat, bool absent) {
+    Node *node = node_at_seat(gang, seat);
+    bool changed = node->absent != absent;
+    node->absent = absent;
+    return changed;
 }
 
 static void watch_deadline(Gang *gang) {
@@ -142,7 +158,7 @@ static void advance_live(Gang *gang) {
             stop_attempt(gang, ACTION_KILL);
             end_job(gang, PHASE_SUCCEEDED);
         }
-    } else if (gang->policy.suspend) {
+    } else if (gang->policy.suspend || roster_is_outdated(gang)) {
         stop_attempt(gang, ACTION_TERMINATE);
     }
 }
@@ -154,8 +170,9 @@ static bool is_settled(const Gang *gang) {
     return !attempt_is_live(gang) && !gang->saving && !gang->sending;
 }
 
-static void set_phase(Gang *gang, Phase phase) {
-    gang->record.phase = phase;
+static void suspend(Gang *gang) {
+    gang->record.phase = PHASE_SUSPENDED;
+    gang->record.ended_at = gang->now;
     json_take(&gang->record.members, NULL);
     record_changed(gang);
 }
@@ -164,14 +181,18 @@ static void advance_stopped(Gang *gang) {
     Record *record = &gang->record;
     if (gang->policy.suspend) {
         if (record->phase != PHASE_SUSPENDED && gang->settled)
-            set_phase(gang, PHASE_SUSPENDED);
+            suspend(gang);
         return;
     }
     if (record->phase == PHASE_SUSPENDED || record->phase == PHASE_RUNNING) {
+        if (record->phase == PHASE_SUSPENDED && record->started_at)
+            record->rested += gang->now - record->ended_at;
+        record->ended_at = 0;
         record->phase = PHASE_STARTING;
         record_changed(gang);
     }
-    advance_start(gang);
+    if (roster_choose(gang))
+        advance_start(gang);
 }
 
 static bool may_dismiss(Gang *gang) {
@@ -190,8 +211,10 @@ Millis gang_advance(Gang *gang, Millis now) {
     int64_t revision = gang->revision;
     clear_tasks(gang);
     EACH_NODE (node, gang) {
-        if (node_is_current(gang, node) && json_is_object(node->report.progress)) {
+        if (node_is_current(gang, node) && node_is_member(gang, node) &&
+            (json_at(node->report.progress, "step") || json_object_size(json_at(node->report.progress, "metrics")))) {
             json_take(&gang->progress, json_incref(node->report.progress));
+            history_note_progress(gang, gang->progress);
             break;
         }
     }
@@ -214,8 +237,8 @@ Millis gang_advance(Gang *gang, Millis now) {
     return gang->revision != revision ? gang_advance(gang, now) : gang->wake_at;
 }
 
-json_t *gang_order(const Gang *gang, int index) {
-    const Node *node = &gang->nodes[index];
+json_t *gang_order(const Gang *gang, int seat) {
+    const Node *node = node_at_seat(gang, seat);
     const Record *record = &gang->record;
     if (!node->connected || !gang_is_saved(gang))
         return NULL;
@@ -223,11 +246,11 @@ json_t *gang_order(const Gang *gang, int index) {
                    .attempt = record->attempt,
                    .mark = judge_mark(gang->judge),
                    .committed = json_text_at(newest_checkpoint(gang), "id")};
-    if (gang->dismissed || (node->report.leaving && gang->settled)) {
+    if (gang->dismissed || (node->report.leaving && (gang->settled || node_is_spare(gang, node)))) {
         order.action = ACTION_EXIT;
         return order_to_json(&order);
     }
-    if (order.action == ACTION_RUN && !node_is_member(gang, node))
+    if (node_is_spare(gang, node) || (order.action == ACTION_RUN && !node_is_member(gang, node)))
         order.action = ACTION_KILL;
     if (order.action == ACTION_RUN) {
         order.master_host = record->master_host;
@@ -254,12 +277,20 @@ bool gang_is_saved(const Gang *gang) {
     return gang->saved_revision == gang->revision;
 }
 
-Millis gang_silence(const Gang *gang, int index, Millis now) {
-    return gang->nodes[index].connected ? 0 : now - gang->nodes[index].silent_since;
+int gang_node_at(const Gang *gang, int seat) {
+    return gang_is_spare(gang, seat) ? NO_NODE : gang->positions[seat];
 }
 
-bool gang_is_lost(const Gang *gang, int index) {
-    return gang->nodes[index].lost;
+bool gang_is_spare(const Gang *gang, int seat) {
+    return node_is_spare(gang, node_at_seat(gang, seat));
+}
+
+Millis gang_silence(const Gang *gang, int seat, Millis now) {
+    return node_at_seat(gang, seat)->connected ? 0 : now - node_at_seat(gang, seat)->silent_since;
+}
+
+bool gang_is_lost(const Gang *gang, int seat) {
+    return node_at_seat(gang, seat)->lost;
 }
 
 bool gang_is_dismissed(const Gang *gang) {

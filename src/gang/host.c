@@ -7,17 +7,20 @@
 
 typedef struct {
     Host *host;
+    int index;
     Channel *channel;
     json_t *last_order;
+    bool welcomed;
+    int node, nodes; /* as its agent was told */
 } Seat;
 
 struct Host {
     Gang *gang;
     HostHandler handler;
-    int nodes;
-    Seat *seats;
+    GPtrArray *seats;
     json_t *welcome;
     Trigger *timer;
+    Millis cost; /* of the last advance */
 };
 
 json_t *welcome_to_json(const Welcome *welcome) {
@@ -31,16 +34,47 @@ char *checkpoint_store_in(const char *home) {
     return home ? place_join(home, "checkpoints") : NULL;
 }
 
-static void send_orders(Host *host) {
-    for (int node = 0; node < host->nodes; node++) {
-        Seat *seat = &host->seats[node];
-        g_autoptr(json_t) order = seat->channel ? gang_order(host->gang, node) : NULL;
-        if (!order || json_equal(order, seat->last_order))
-            continue;
-        g_autoptr(json_t) message = json_pack("{s:O}", "order", order);
-        channel_send(seat->channel, message);
-        json_take(&seat->last_order, g_steal_pointer(&order));
-    }
+static Seat *seat_at(const Host *host, int index) {
+    return host->seats->pdata[index];
+}
+
+/* A spare is prepared for the place that it would have if all were there. */
+static void send_welcome(Seat *seat) {
+    const Record *record = gang_record(seat->host->gang);
+    int node = gang_node_at(seat->host->gang, seat->index);
+    if (seat->welcomed && (node == NO_NODE || (node == seat->node && record->size == seat->nodes)))
+        return;
+    seat->node = node == NO_NODE ? seat->index : node;
+    seat->nodes = node == NO_NODE ? record->capacity : record->size;
+    seat->welcomed = true;
+    json_take(&seat->last_order, NULL);
+    g_autoptr(json_t) message =
+        json_pack("{s:O, s:i, s:i}", "welcome", seat->host->welcome, "node", seat->node, "nodes", seat->nodes);
+    channel_send(seat->channel, message);
+}
+
+static void send_order(Seat *seat) {
+    g_autoptr(json_t) order = gang_order(seat->host->gang, seat->index);
+    if (!order || json_equal(order, seat->last_order))
+        return;
+    g_autoptr(json_t) message = json_pack("{s:O}", "order", order);
+    channel_send(seat->channel, message);
+    json_take(&seat->last_order, g_steal_pointer(&order));
+}
+
+static void seat_free(void *data) {
+    Seat *seat = data;
+    if (seat->channel)
+        host_dismiss(seat->channel);
+    json_decref(seat->last_order);
+    g_free(seat);
+}
+
+static void fit_seats(Host *host) {
+    int capacity = gang_record(host->gang)->capacity;
+    for (int index = (int)host->seats->len; index < capacity; index++)
+        g_ptr_array_add(host->seats, g_memdup2(&(Seat){host, index}, sizeof(Seat)));
+    g_ptr_array_set_size(host->seats, capacity);
 }
 
 static void advance(void *data) {
@@ -48,13 +82,22 @@ static void advance(void *data) {
     Millis now = clock_now(), next = gang_advance(host->gang, now);
     if (next != NEVER)
         timer_within(host->timer, next - now);
-    send_orders(host);
+    fit_seats(host);
+    for (int index = 0; gang_is_saved(host->gang) && index < (int)host->seats->len; index++) {
+        Seat *seat = seat_at(host, index);
+        if (seat->channel) {
+            send_welcome(seat);
+            send_order(seat);
+        }
+    }
+    host->cost = clock_now() - now;
     host->handler.on_advance(host->handler.data);
 }
 
 Host *host_new(Loop *loop, Gang *gang, int nodes, const HostHandler *handler) {
     Host *host = g_new(Host, 1);
-    *host = (Host){gang, *handler, nodes, g_new0(Seat, nodes), NULL, timer_new(loop, advance, host)};
+    *host = (Host){gang, *handler, g_ptr_array_new_full((guint)nodes, seat_free), NULL, timer_new(loop, advance, host)};
+    fit_seats(host);
     host_wake(host);
     return host;
 }
@@ -62,12 +105,10 @@ Host *host_new(Loop *loop, Gang *gang, int nodes, const HostHandler *handler) {
 void host_free(Host *host) {
     if (!host)
         return;
-    for (int node = 0; node < host->nodes; node++)
-        host_remove(host, node);
+    g_ptr_array_unref(host->seats);
     gang_free(host->gang);
     trigger_free(host->timer);
     json_decref(host->welcome);
-    g_free(host->seats);
     g_free(host);
 }
 
@@ -79,55 +120,55 @@ void host_wake(Host *host) {
     timer_within(host->timer, 0);
 }
 
-static void send_welcome(Host *host, int node) {
-    g_autoptr(json_t) message =
-        json_pack("{s:O, s:i, s:i}", "welcome", host->welcome, "node", node, "nodes", host->nodes);
-    if (host->seats[node].channel)
-        channel_send(host->seats[node].channel, message);
+void host_set_policy(Host *host, const GangPolicy *policy) {
+    gang_set_policy(host->gang, policy);
+    fit_seats(host);
+    host_wake(host);
 }
 
 void host_set_welcome(Host *host, json_t *welcome) {
     bool changed = !json_equal(welcome, host->welcome);
     json_take(&host->welcome, welcome);
-    for (int node = 0; changed && node < host->nodes; node++)
-        send_welcome(host, node);
+    for (int index = 0; changed && index < (int)host->seats->len; index++)
+        seat_at(host, index)->welcomed = false;
+    if (changed)
+        host_wake(host);
 }
 
 static void on_message(void *data, json_t *message) {
     Seat *seat = data;
     json_t *report = json_at(message, "report");
-    gang_on_report(seat->host->gang, (int)(seat - seat->host->seats), report);
-    timer_within(seat->host->timer, json_true_at(report, "routine") ? ROUTINE_DELAY : 0);
+    gang_on_report(seat->host->gang, seat->index, report);
+    /* A large gang's reports come in waves, and looking at each by itself would take longer than the wave. */
+    timer_within(seat->host->timer, seat->host->cost * 2 + (json_true_at(report, "routine") ? ROUTINE_DELAY : 0));
 }
 
 static void on_close(void *data, G_GNUC_UNUSED const char *why) {
     Seat *seat = data;
     g_clear_pointer(&seat->channel, channel_free);
-    json_take(&seat->last_order, NULL);
-    gang_on_disconnect(seat->host->gang, (int)(seat - seat->host->seats), clock_now());
-    host_wake(seat->host);
+    seat->welcomed = false;
+    gang_on_disconnect(seat->host->gang, seat->index, clock_now());
+    timer_within(seat->host->timer, seat->host->cost * 2);
 }
 
-void host_attach(Host *host, int node, Channel *channel) {
-    Seat *seat = &host->seats[node];
-    seat->host = host;
+void host_attach(Host *host, int index, Channel *channel) {
+    Seat *seat = seat_at(host, index);
     on_close(seat, NULL);
     seat->channel = channel;
     channel_set_handler(channel,
                         &(ChannelHandler){on_message, on_close, seat, LARGEST_MESSAGE, host->handler.silence_limit});
-    send_welcome(host, node);
+    send_welcome(seat);
 }
 
-bool host_is_attached(const Host *host, int node) {
-    return host->seats[node].channel != NULL;
+bool host_is_attached(const Host *host, int index) {
+    return seat_at(host, index)->channel != NULL;
 }
 
-void host_remove(Host *host, int node) {
-    Seat *seat = &host->seats[node];
+void host_remove(Host *host, int index) {
+    Seat *seat = seat_at(host, index);
     if (seat->channel)
         host_dismiss(g_steal_pointer(&seat->channel));
-    json_take(&seat->last_order, NULL);
-    gang_on_removed(host->gang, node);
+    gang_on_removed(host->gang, index);
     host_wake(host);
 }
 

@@ -36,13 +36,14 @@ Host *host_new(Loop *loop, Gang *gang, int nodes, const HostHandler *handler);
 void host_free(Host *host);
 Gang *host_gang(const Host *host);
 
+void host_set_policy(Host *host, const GangPolicy *policy);
 /* Sent to each agent when it connects, and again when it changes. Takes over `welcome`. */
 void host_set_welcome(Host *host, json_t *welcome);
-/* Takes over the channel, in place of the node's earlier one. */
-void host_attach(Host *host, int node, Channel *channel);
-bool host_is_attached(const Host *host, int node);
-/* Tells the node's agent, if it has one, to exit, and forgets it. */
-void host_remove(Host *host, int node);
+/* Takes over the channel, in place of the seat's earlier one. */
+void host_attach(Host *host, int seat, Channel *channel);
+bool host_is_attached(const Host *host, int seat);
+/* Tells the seat's agent, if it has one, to exit, and forgets it. */
+void host_remove(Host *host, int seat);
 
 /* Advances the gang and sends its orders, on the loop's next turn. */
 void host_wake(Host *host);

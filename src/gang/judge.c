@@ -181,6 +181,7 @@ static void admit(Verdict *verdict, const Sighting *sighting, const Facts *facts
         verdict->units = json_array();
         verdict->certain = completeness == CERTAIN;
         verdict->step = facts->step;
+        verdict->saved_at = sighting->changed_at;
     }
     verdict->explicit |= facts->committed;
     json_array_append_new(verdict->units, json_string(sighting->name));

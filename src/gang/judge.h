@@ -18,7 +18,7 @@ typedef struct {
     json_t *passed; /* older numbered saves, which these overtake */
     bool certain, explicit;
     int64_t step;
-    Millis ask_again_at;
+    Millis saved_at, ask_again_at;
 } Verdict;
 
 void verdict_clear(Verdict *verdict);

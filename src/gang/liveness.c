@@ -17,7 +17,7 @@ static bool is_unreachable(Gang *gang, const Node *silent, Node *witness) {
 }
 
 void watch_liveness(Gang *gang) {
-    Node *witness = gang->nodes, *end = gang->nodes + gang->policy.nodes;
+    Node *witness = gang->nodes, *end = gang->nodes + gang->record.size;
     EACH_NODE (node, gang) {
         if (node->connected || node->lost || !is_due(gang, node->silent_since + RECONNECT_GRACE))
             continue;

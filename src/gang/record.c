@@ -20,6 +20,13 @@ void record_load(Record *record, const json_t *status) {
         .attempt = (int)json_int_or(status, "attempt", -1),
         .restarts = (int)json_int_or(status, "restarts", 0),
         .failures = (int)json_int_or(gang, "failures", 0),
+        .size = (int)json_int_or(gang, "size", 0),
+        .capacity = (int)json_int_or(gang, "capacity", 0),
+        .seats = json_deep_copy(json_at(gang, "seats")),
+        .history =
+            json_is_array(json_at(status, "history")) ? json_deep_copy(json_at(status, "history")) : json_array(),
+        .kept = json_int_or(gang, "kept", 0),
+        .rested = json_int_or(gang, "rested", 0),
         .members = json_deep_copy(json_at(gang, "members")),
         .master_host = g_strdup(json_text_at(gang, "masterHost")),
         .master_port = (int)json_int_or(gang, "masterPort", 0),
@@ -51,7 +58,7 @@ void record_load(Record *record, const json_t *status) {
 json_t *record_to_json(const Record *record) {
     json_t *gang = json_pack("{s:i, s:s, s:s, s:i, s:o*, s:o*, s:i}", "version", RECORD_FORMAT, "phase",
                              PHASE_NAMES[record->phase], "action", ACTION_NAMES[record->action], "failures",
-                             record->failures, "members", json_deep_copy(record->members), "masterHost",
+                             record->failures, "members", json_incref(record->members), "masterHost",
                              json_text(record->master_host), "masterPort", record->master_port);
     json_object_update_new(gang, json_pack("{s:I, s:I, s:I, s:I, s:I}", "startedAt", (json_int_t)record->started_at,
                                            "attemptStartedAt", (json_int_t)record->attempt_started_at, "stoppedAt",
@@ -65,7 +72,9 @@ json_t *record_to_json(const Record *record) {
                                      (json_int_t)record->resumed_step, "firstStep", (json_int_t)record->first_step,
                                      "protectedThrough", (json_int_t)record->protected_through, "ignoresCheckpoints",
                                      record->ignores_checkpoints, "commitsExplicitly", record->commits_explicitly));
-    json_put(gang, "addresses", json_incref(record->addresses));
+    json_object_update_new(gang, json_pack("{s:O*, s:i, s:i, s:O*, s:I, s:I}", "addresses", record->addresses, "size",
+                                           record->size, "capacity", record->capacity, "seats", record->seats, "kept",
+                                           (json_int_t)record->kept, "rested", (json_int_t)record->rested));
     return json_pack("{s:o*, s:i, s:o*, s:o*, s:o}", "attempt",
                      record->attempt >= 0 ? json_integer(record->attempt) : NULL, "restarts", record->restarts,
                      "lastFailure", failure_to_json(record->last_failure), "notice", json_text(record->notice), "gang",
@@ -74,6 +83,8 @@ json_t *record_to_json(const Record *record) {
 
 void record_clear(Record *record) {
     json_decref(record->members);
+    json_decref(record->seats);
+    json_decref(record->history);
     json_decref(record->addresses);
     json_decref(record->checkpoints);
     failure_unref(record->last_failure);

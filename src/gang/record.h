@@ -24,13 +24,19 @@ typedef struct {
     int attempt;   /* -1 before the first */
     int restarts;
     int failures;    /* the job's own, since it last made progress */
+    int size;        /* how many nodes train */
+    int capacity;    /* how many seats there are for agents; those without a node are spares */
+    json_t *seats;   /* each node's seat; NULL if they are the first ones */
     json_t *members; /* the attempt's agents */
     char *master_host;
     int master_port;
     json_t *addresses; /* see Order */
     Failure *last_failure;
     Millis started_at, attempt_started_at, stopped_at, ended_at;
-    Millis ran; /* in the attempts that have ended */
+    Millis ran;      /* in the attempts that have ended */
+    json_t *history; /* see history.c */
+    Millis kept;     /* of training, before the last attempt */
+    Millis rested;   /* while suspended */
 
     json_t *checkpoints; /* see ledger.h */
     bool discovered;

@@ -9,7 +9,7 @@
 
 #define LONGEST_BACKOFF MINUTES(1)
 
-enum { FAILED_STARTS_ALLOWED = 2 };
+enum { FAILED_STARTS_ALLOWED = 2, MOST_PEERS_BESIDE_A_STORE = 64 };
 
 static void fail_to_resume(Gang *gang, const char *message) {
     g_autoptr(Failure) failure = failure_new(REASON_BAD_RESUME, FAULT_FATAL, NO_NODE, "%s", message ? message : "");
@@ -63,11 +63,13 @@ static bool restore(Gang *gang) {
     const json_t *entry = newest_checkpoint(gang);
     const char *store =
         json_text_or(entry, "store", json_true_at(entry, "safe") ? gang->policy.checkpoint_store : NULL);
-    g_autoptr(json_t) task =
-        json_pack("{s:O*, s:s*, s:o}", "id", json_at(entry, "id"), "store", store, "peers", peer_urls(gang));
+    /* The list goes to every node, so in a large gang it would cost more than the restart. */
+    bool needs_peers = entry && (!store || gang->record.size <= MOST_PEERS_BESIDE_A_STORE);
+    g_autoptr(json_t) task = json_pack("{s:O*, s:s*, s:o*}", "id", json_at(entry, "id"), "store", store, "peers",
+                                       needs_peers ? peer_urls(gang) : NULL);
     /* A new member, or an upload that has finished, is a new source to try. */
     g_autofree char *text = json_to_text(task), *digest = sha256_hex(text, strlen(text));
-    g_autofree char *key = g_strdup_printf("%d %.16s", gang->record.attempt, digest);
+    g_autofree char *key = g_strdup_printf("%d %d %.16s", gang->record.attempt, gang->record.size, digest);
     const Result *failed = NULL;
     bool done = true;
     EACH_NODE (node, gang) {
@@ -95,6 +97,9 @@ static void begin_attempt(Gang *gang) {
     record->resumed_step = MAX(json_int_or(entry, "step", -1), record->ignores_checkpoints ? record->resumed_step : -1);
     record->members = json_array();
     json_take(&record->addresses, gang->policy.all_listen ? json_array() : NULL);
+    roster_trim(gang);
+    gang->enough_since = 0;
+    history_begin(gang);
     EACH_NODE (node, gang) {
         g_autofree char *address = record->addresses ? node_address(node, node->report.master_port) : NULL;
         json_array_append_new(record->addresses, json_text(address));

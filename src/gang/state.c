@@ -29,8 +29,10 @@ char *node_url(const Node *node) {
 
 json_t *peer_urls(const Gang *gang) {
     json_t *urls = json_array();
-    EACH_NODE (node, gang) {
-        g_autofree char *url = node->json ? node_url(node) : NULL;
+    /* A spare may have been a node when the checkpoint was made. */
+    EACH_SEAT(node, gang) {
+        bool serves = node_is_spare(gang, node) ? node->connected && !node->report.leaving : node->json != NULL;
+        g_autofree char *url = serves ? node_url(node) : NULL;
         json_array_append_new(urls, url ? json_text(url) : json_null());
     }
     return urls;
@@ -65,7 +67,8 @@ bool is_due(Gang *gang, Millis time) {
 
 const Result *assign(Node *node, TaskKind kind, const char *key, json_t *task) {
     static const Result NOT_STARTED = {.outcome = OUTCOME_PENDING};
-    json_put(task, "key", json_string(key));
+    if (!json_object_get(task, "key"))
+        json_object_set_new(task, "key", json_string(key));
     json_take(&node->tasks[kind], task);
     const Result *result = &node->report.results[kind];
     return node->json && text_equal(result->key, key) ? result : &NOT_STARTED;

@@ -5,11 +5,14 @@
 #include "gang/judge.h"
 
 typedef struct {
+    int seat;
     json_t *json; /* backs `report`; NULL until an agent has reported */
     Report report;
     bool connected;
     bool removed; /* the attempt's agent is known to be gone */
     bool lost, machine_down;
+    bool absent;   /* no agent is on its way to this seat */
+    bool prepared; /* its agent has been ready to train */
     Millis silent_since;
     int64_t failure_order; /* among the nodes that have reported a failure */
     json_t *tasks[TASK_COUNT];
@@ -28,7 +31,9 @@ struct Gang {
     GangPolicy policy;
     Record record;
     int64_t revision, saved_revision;
-    Node *nodes;
+    Node *nodes;    /* those that train, by rank, and then the spares */
+    int *positions; /* in `nodes`, by seat */
+    Millis enough_since, committed_at;
     Millis now, wake_at;
 
     int64_t failures_seen;
@@ -46,7 +51,30 @@ struct Gang {
     json_t *progress;
 };
 
-#define EACH_NODE(node, gang) for (Node *node = (gang)->nodes; node < (gang)->nodes + (gang)->policy.nodes; node++)
+#define EACH_NODE(node, gang) for (Node *node = (gang)->nodes; node < (gang)->nodes + (gang)->record.size; node++)
+
+#define EACH_SEAT(node, gang) for (Node *node = (gang)->nodes; node < (gang)->nodes + (gang)->record.capacity; node++)
+
+/* roster.c */
+Node *node_at_seat(const Gang *gang, int seat);
+bool node_is_spare(const Gang *gang, const Node *node);
+/* Arranges the nodes as the record says, with at least the seats that the policy wants. */
+void roster_arrange(Gang *gang);
+int roster_count_ready_spares(const Gang *gang);
+/* Whether the live attempt should give way to one of another size. */
+bool roster_is_outdated(const Gang *gang);
+/* Picks the next attempt's nodes. False while there are too few, or more may be about to join. */
+bool roster_choose(Gang *gang);
+/* Gives up the seats that are no longer wanted. */
+void roster_trim(Gang *gang);
+
+/* history.c */
+void history_begin(Gang *gang);
+void history_note_progress(Gang *gang, const json_t *progress);
+void history_end(Gang *gang);
+void history_explain(Gang *gang);
+/* Adds `history`, and `goodput` to the progress. */
+void history_show(const Gang *gang, json_t *status);
 
 /* state.c */
 int node_index(const Gang *gang, const Node *node);

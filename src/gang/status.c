@@ -5,7 +5,7 @@
 #include "gang/state.h"
 #include "spec/place.h"
 
-enum { MOST_METRICS = 16 };
+enum { MOST_METRICS = 16, MOST_GPUS = 64 };
 
 /* What a task that is being tried again has run into. */
 static const char *task_trouble(const Gang *gang) {
@@ -19,7 +19,7 @@ static const char *task_trouble(const Gang *gang) {
 
 static char *describe_wait(const Gang *gang) {
     EACH_NODE (node, gang)
-        if (!node->connected)
+        if (!node->connected && !(node->absent && gang->enough_since))
             return g_strdup_printf("waiting for node %d", node_index(gang, node));
     EACH_NODE (node, gang)
         if (node->report.activity)
@@ -38,7 +38,10 @@ static char *describe_running(const Gang *gang) {
     EACH_NODE (node, gang)
         if (!node->connected)
             return g_strdup_printf("Training, but node %d is not in touch", node_index(gang, node));
-    return g_strdup_printf("Training on %d node%s", gang->policy.nodes, gang->policy.nodes > 1 ? "s" : "");
+    if (gang->record.size < gang->policy.nodes)
+        return g_strdup_printf("Training on %d of %d nodes%s", gang->record.size, gang->policy.nodes,
+                               roster_count_ready_spares(gang) ? "; more join at the next checkpoint" : "");
+    return g_strdup_printf("Training on %d node%s", gang->record.size, gang->record.size > 1 ? "s" : "");
 }
 
 static char *describe_phase(const Gang *gang) {
@@ -73,6 +76,31 @@ static json_t *message_of(const Gang *gang) {
 }
 
 /* An agent's word is not trusted with the size or the types of what goes into a status. */
+static json_t *gpus_of(const Gang *gang) {
+    g_autoptr(json_t) gpus = json_array();
+    EACH_NODE (node, gang) {
+        JSON_EACH (given, node->connected ? json_at(node->report.progress, "gpus") : NULL) {
+            if (json_array_size(gpus) == MOST_GPUS)
+                return g_steal_pointer(&gpus);
+            json_t *gpu = json_pack("{s:i}", "node", node_index(gang, node));
+            for (const char *const *key = WORDS("utilization", "memoryMiB", "totalMiB"); *key; key++)
+                json_put(gpu, *key, json_is_number(json_at(given, *key)) ? json_incref(json_at(given, *key)) : NULL);
+            json_array_append_new(gpus, gpu);
+        }
+    }
+    return json_array_size(gpus) ? g_steal_pointer(&gpus) : NULL;
+}
+
+static void add_pace(json_t *progress, const json_t *given) {
+    double rate = json_number_value(json_at(given, "rate"));
+    double left = (double)json_int_or(progress, "total", 0) - (double)json_int_or(progress, "step", 0);
+    if (rate < 1e-9 || rate > 1e9)
+        return;
+    json_put(progress, "rate", json_real(rate));
+    if (json_at(progress, "total") && left >= 0 && left / rate < 1e9)
+        json_put(progress, "secondsLeft", json_integer((json_int_t)(left / rate)));
+}
+
 static json_t *progress_of(const json_t *given) {
     if (!given)
         return NULL;
@@ -89,6 +117,7 @@ static json_t *progress_of(const json_t *given) {
             json_object_set_new(metrics, key, json_string(text));
     }
     json_put(progress, "metrics", metrics);
+    add_pace(progress, given);
     return progress;
 }
 
@@ -122,11 +151,14 @@ json_t *gang_status(const Gang *gang, Millis now) {
     json_t *status = json_pack("{s:s, s:o}", "phase", PHASE_NAMES[gang->record.phase], "message", message_of(gang));
     bool complete = phase_is_final(gang->record.phase);
     json_put(status, "nodes",
-             complete ? json_format("%d", gang->policy.nodes) : json_format("%d/%d", connected, gang->policy.nodes));
+             complete ? json_format("%d", gang->record.size) : json_format("%d/%d", connected, gang->policy.nodes));
+    json_put(status, "replicas", json_integer(connected));
     json_put(status, "progress", progress_of(gang->progress));
+    json_put(status, "progress.gpus", attempt_is_live(gang) ? gpus_of(gang) : NULL);
+    history_show(gang, status);
     json_put(status, "checkpoint", checkpoint_of(gang, complete ? gang->record.ended_at : now));
     json_put(status, "startTime", time_of(gang->record.started_at));
-    json_put(status, "completionTime", time_of(gang->record.ended_at));
+    json_put(status, "completionTime", complete ? time_of(gang->record.ended_at) : NULL);
     json_object_update_new(status, record_to_json(&gang->record));
     return status;
 }

@@ -41,7 +41,7 @@ static Outcome publish(Gang *gang, json_t *entry) {
 }
 
 static void advance_upload(Gang *gang, json_t *entry) {
-    bool alone = !gang->policy.checkpoint_store && gang->policy.nodes == 1;
+    bool alone = !gang->policy.checkpoint_store && gang->record.size == 1;
     Outcome outcome = alone ? OUTCOME_DONE : send_files(gang, gang->uploading);
     if (outcome == OUTCOME_DONE && gang->policy.checkpoint_store)
         outcome = publish(gang, entry);
@@ -69,10 +69,10 @@ static void tidy(Gang *gang) {
     g_autoptr(json_t) retain = ledger_cached_ids(record->checkpoints, gang->policy.checkpoint_store != NULL);
     json_array_append_new(retain, json_text(gang->round.id));
     g_autofree char *key = json_to_text(retain);
+    g_autoptr(json_t) task = json_pack("{s:O, s:I}", "retain", retain, "after",
+                                       (json_int_t)(gang->policy.checkpoint_store ? 0 : record->protected_through));
     EACH_NODE (node, gang)
-        assign(node, TASK_TIDY, key,
-               json_pack("{s:O, s:I}", "retain", retain, "after",
-                         (json_int_t)(gang->policy.checkpoint_store ? 0 : record->protected_through)));
+        assign(node, TASK_TIDY, key, json_incref(task));
 }
 
 void advance_uploads(Gang *gang) {
