@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import cluster, local, million, transfers
+from bench import cluster, local, million, scale, transfers
 from bench.report import Settings
 from tests.harness.cluster import Cluster, enter_private_network, why_no_cluster
 from tests.harness.tools import WORKLOADS, isolate_environment
@@ -16,17 +16,24 @@ ON_THIS_MACHINE = {
     "transfers": transfers.transfers,
     "million": million.million,
 }
+ON_A_CONTROL_PLANE = {
+    "burst": scale.burst,
+    "growth": scale.growth,
+    "strangers": scale.strangers,
+    "large-gang": scale.large_gang,
+}
 ON_THE_CLUSTER = {
     "cluster-start": cluster.start,
     "memory": cluster.memory,
     "cluster-recovery": cluster.recovery,
     "node-loss": cluster.node_loss,
     "chaos": cluster.chaos,
+    "soak": cluster.soak,
 }
 
 
 def main() -> None:
-    names = [*ON_THIS_MACHINE, *ON_THE_CLUSTER]
+    names = [*ON_THIS_MACHINE, *ON_A_CONTROL_PLANE, *ON_THE_CLUSTER]
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"which to run (default all): {', '.join(names)}")
     parser.add_argument(
@@ -47,10 +54,12 @@ def main() -> None:
         settings = Settings(options.script.resolve(), options.runs, options.faults, Path(folder))
         for name in filter(ON_THIS_MACHINE.__contains__, chosen):
             ON_THIS_MACHINE[name](settings)
+        if obstacle and set(chosen) - set(ON_THIS_MACHINE):
+            raise SystemExit(f"The test cluster cannot start: {obstacle}.")
+        for name in filter(ON_A_CONTROL_PLANE.__contains__, chosen):
+            ON_A_CONTROL_PLANE[name](settings)
         if not set(chosen) & set(ON_THE_CLUSTER):
             return
-        if obstacle:
-            raise SystemExit(f"The test cluster cannot start: {obstacle}.")
         with Cluster(nodes=3) as started:
             started.install()
             for name in filter(ON_THE_CLUSTER.__contains__, chosen):

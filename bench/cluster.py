@@ -11,14 +11,16 @@ import signal
 import time
 from collections.abc import Iterator
 from functools import partial
+from statistics import median
 
 from bench import peers
 from bench.report import Samples, Settings, report, take_turns
 from tests.harness.chaos import Chaos
 from tests.harness.cluster import Cluster
+from tests.harness.images import NO_LIBC
 from tests.harness.local import Step, digest_under_torchrun, steps
 from tests.harness.namespace import Namespace
-from tests.harness.tools import process_file, resident_megabytes, wait_for, wait_until_parked
+from tests.harness.tools import manifest, process_file, resident_megabytes, wait_for, wait_until_parked
 
 FOR_EVER = ("--steps", "100000000")
 INDEXED_JOB = "Indexed Job + torchrun"
@@ -161,3 +163,39 @@ def chaos(settings: Settings, cluster: Cluster) -> None:
         )
         faults += job.done
     print("  " + ", ".join(f"{count} x {fault}" for fault, count in faults.most_common()))
+
+
+def soak(_: Settings, cluster: Cluster, minutes: int = 20) -> None:
+    """Faults that the leader and node 0's agent live through, and short jobs that come and go beside them."""
+    team = cluster.new_namespace()
+    job = Chaos(team, seed=0)
+    job.start("folders")
+    leader = f"HOSTNAME={cluster.leader()['metadata']['name']}"
+    watched = {
+        "operator": next(pid for pid in cluster.operator_pids() if leader in process_file(pid, "environ")),
+        "agent": int(process_file(team.worker_pid(0), "stat").rpartition(")")[2].split()[1]),
+    }
+    samples: dict[str, list[tuple[float, int]]] = {name: [] for name in watched}
+    deadline = time.monotonic() + 60 * minutes
+    while time.monotonic() < deadline:
+        fault = job.random.choices(["worker", "minio", "pod"], [6, 1, 1])[0]
+        if fault == "pod":
+            team.kubectl("delete", "pod", team.pods("chaos")[1]["metadata"]["name"])
+            job.done[fault] += 1
+            job.wait_for_progress()
+            team.mlt("submit", "-", "--replace", input=json.dumps(manifest("short", image=NO_LIBC, command=["true"])))
+        else:
+            job.strike(fault)
+        for name, pid in watched.items():
+            samples[name].append((resident_megabytes(pid), len(os.listdir(f"/proc/{pid}/fd"))))
+    print(f"\nSoak: {dict(job.done)} in {minutes} minutes; the medians of each quarter")
+    for name, values in samples.items():
+        quarters = [values[len(values) * index // 4 : len(values) * (index + 1) // 4] for index in range(4)]
+        print(
+            f"  {name:10}",
+            *(
+                f"{median(size for size, _ in part):.1f} MB, {median(count for _, count in part):.0f} descriptors;"
+                for part in quarters
+            ),
+        )
+    team.delete()

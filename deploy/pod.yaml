@@ -2,8 +2,12 @@
 metadata:
   annotations:
     kubectl.kubernetes.io/default-container: trainer
+    # An autoscaler that evicts one pod to save a machine stops the whole job.
+    cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+    karpenter.sh/do-not-disrupt: "true"
 spec:
   enableServiceLinks: false
+  securityContext: {seccompProfile: {type: RuntimeDefault}}
   initContainers:
     - name: mlt
       args: [agent, --install, /mlt/bin]

@@ -22,7 +22,7 @@ struct KubeCall {
     Kube *kube;
     GList link;
     GQueue *queue;
-    char *method, *url, *body, *content_type;
+    char *method, *url, *body, *content_type, *accept;
     bool counted, reauthorized;
     int retries;
     Millis stall_timeout;
@@ -94,6 +94,7 @@ void kube_cancel(KubeCall *call) {
     g_free(call->url);
     g_free(call->body);
     g_free(call->content_type);
+    g_free(call->accept);
     g_free(call);
     start_waiting_calls(kube);
 }
@@ -161,7 +162,7 @@ static void add_header(GStrvBuilder *headers, const char *start, const char *val
 }
 
 /* The headers, and the way to the server. The route's strings are interned, so that a refresh cannot free them. */
-static GStrv introduce(Kube *kube, const char *content_type, HttpRoute *route, GError **error) {
+static GStrv introduce(Kube *kube, const KubeCall *call, HttpRoute *route, GError **error) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&kube->credentials_lock);
     if (!kube_credentials_refresh(&kube->credentials, kube->config, error))
         return NULL;
@@ -175,7 +176,8 @@ static GStrv introduce(Kube *kube, const char *content_type, HttpRoute *route, G
         .proxy = json_text_at(cluster, "proxy-url"),
     };
     g_autoptr(GStrvBuilder) headers = g_strv_builder_new();
-    add_header(headers, "Content-Type: ", content_type);
+    add_header(headers, "Content-Type: ", call ? call->content_type : NULL);
+    add_header(headers, "Accept: ", call ? call->accept : NULL);
     add_header(headers, "Authorization: Bearer ", kube->credentials.token);
     add_header(headers, "Impersonate-User: ", json_text_at(user, "as"));
     JSON_EACH (group, json_at(user, "as-groups"))
@@ -193,7 +195,7 @@ static void transmit(void *data) {
                            call->body ? strlen(call->body) : 0,
                            .stall_timeout = call->stall_timeout,
                            .on_body = call->lines.on_line ? on_body : NULL};
-    g_auto(GStrv) headers = introduce(call->kube, call->content_type, &request.route, &error);
+    g_auto(GStrv) headers = introduce(call->kube, call, &request.route, &error);
     request.headers = (const char *const *)headers;
     if (headers)
         call->http = http_send(call->kube->http, &request, on_response, call);
@@ -218,6 +220,7 @@ KubeCall *kube_send(Kube *kube, const KubeRequest *request, KubeDone done, void 
         .url = g_strconcat(kube->config->server, request->path, NULL),
         .body = request->body ? json_to_text(request->body) : NULL,
         .content_type = g_strdup(request->content_type ? request->content_type : "application/json"),
+        .accept = g_strdup(request->accept),
         .stall_timeout = request->on_line ? request->stall_timeout : REPLY_TIMEOUT,
         .lines = {.on_line = request->on_line, .data = data, .limit = LONGEST_LINE},
         .timer = timer_new(kube->loop, transmit, call),

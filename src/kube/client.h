@@ -19,6 +19,7 @@ typedef struct {
     /* Makes it a stream: gets each line of a good reply. It must not start or cancel calls. */
     LineFn on_line;
     Millis stall_timeout; /* of a stream; 0 for none */
+    const char *accept;
 } KubeRequest;
 
 typedef struct {

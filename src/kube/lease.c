@@ -3,12 +3,12 @@
 #include "base/text.h"
 
 #define LEASE_API "coordination.k8s.io/v1"
-#define RENEW_EVERY SECONDS(2)
-#define ASK_EVERY 500
+#define RENEW_EVERY SECONDS(1)
+#define ASK_EVERY 250
 /* The leader gives up before any other candidate may take over. */
-#define GIVE_UP_AFTER SECONDS(10)
+#define GIVE_UP_AFTER SECONDS(6)
 
-enum { LEASE_SECONDS = 15 };
+enum { LEASE_SECONDS = 8 };
 
 struct Election {
     Kube *kube;

@@ -19,7 +19,7 @@ static char *bio_text(BIO *bio) {
     return g_strndup(bytes, (size_t)length);
 }
 
-bool tls_identity_new(const char *name, int days, char **certificate, char **key, GError **error) {
+bool tls_identity_new(const char *name, Millis lifetime, char **certificate, char **key, GError **error) {
     g_autoptr(EVP_PKEY) pair = EVP_EC_gen("P-256");
     g_autoptr(X509) x509 = X509_new();
     g_autoptr(BIO) certificate_pem = BIO_new(BIO_s_mem());
@@ -29,7 +29,7 @@ bool tls_identity_new(const char *name, int days, char **certificate, char **key
         pair && X509_set_pubkey(x509, pair) && ASN1_INTEGER_set_int64(X509_get_serialNumber(x509), g_get_real_time()) &&
         /* Valid since yesterday, for nodes whose clock is behind. */
         X509_time_adj_ex(X509_getm_notBefore(x509), -1, 0, NULL) &&
-        X509_time_adj_ex(X509_getm_notAfter(x509), days, 0, NULL) &&
+        X509_time_adj_ex(X509_getm_notAfter(x509), 0, lifetime / 1000, NULL) &&
         X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_UTF8, (const unsigned char *)name, -1, -1, 0) &&
         X509_set_issuer_name(x509, subject) && X509_sign(x509, pair, EVP_sha256()) &&
         PEM_write_bio_X509(certificate_pem, x509) && PEM_write_bio_PrivateKey(key_pem, pair, NULL, NULL, 0, NULL, NULL);

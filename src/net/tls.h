@@ -3,12 +3,13 @@
 
 #include <openssl/ssl.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
 
 /* Makes a key and a self-signed certificate for it, as PEM. */
-bool tls_identity_new(const char *name, int days, char **certificate, char **key, GError **error);
+bool tls_identity_new(const char *name, Millis lifetime, char **certificate, char **key, GError **error);
 
 SSL_CTX *tls_server_new(const char *certificate, const char *key, GError **error);
 SSL_CTX *tls_client_new(const char *trusted_certificates, GError **error);

@@ -1,62 +1,128 @@
-/* One MLTraining: brings its spec, its gang and its pods together, and works out its status. */
+/* One MLTraining: its spec, its places and its gang. */
 #include "base/digest.h"
 #include "base/text.h"
+#include "operator/digests.h"
 #include "operator/names.h"
 #include "operator/state.h"
-#include "operator/status.h"
 #include "spec/runtime.h"
+#include "spec/schema.h"
+#include "spec/values.h"
 
-#define NEEDS_A_PLACE                                                                                                  \
-    "its model would be lost; set spec.output, or give the namespace a store (the ConfigMap and the "                  \
-    "Secret " NAMESPACE_STORE ")"
-
-static void reconcile(void *data);
+#define REPEAT_EXPIRY_AFTER SECONDS(30)
 
 bool job_has_run(const Job *job) {
     return job->host ? gang_record(host_gang(job->host))->attempt >= 0 : json_at(job->status, "attempt") != NULL;
 }
 
+bool job_is_durable(const Job *job) {
+    return job->places.home || places_on_volume(&job->places, job->spec);
+}
+
 void job_wake(Job *job) {
-    timer_within(job->timer, 0);
+    /* A large job's pods change in waves. */
+    timer_within(job->timer, job->cost * 4);
+}
+
+Seat *job_seat(const Job *job, int index) {
+    return index < (int)job->seats->len ? job->seats->pdata[index] : NULL;
+}
+
+static void seat_free(void *data) {
+    Seat *seat = data;
+    creation_cancel(seat);
+    seat_claims_clear(&seat->claims);
+    g_free(seat->pod_uid);
+    g_free(seat->refusal);
+    g_free(seat->avoided_machine);
+    g_free(seat);
+}
+
+void job_fit_seats(Job *job) {
+    int capacity = job->host ? gang_record(host_gang(job->host))->capacity : 0;
+    for (int index = (int)job->seats->len; index < capacity; index++)
+        g_ptr_array_add(job->seats, g_memdup2(&(Seat){job, index}, sizeof(Seat)));
+    /* So that freeing one does not start the creation of the next. */
+    for (int index = capacity; index < (int)job->seats->len; index++)
+        creation_withdraw(job->seats->pdata[index]);
+    g_ptr_array_set_size(job->seats, capacity);
 }
 
 static void close_gang(Job *job) {
     g_clear_pointer(&job->host, host_free);
-    for (int node = 0; node < job->nodes; node++)
-        seat_clear(&job->seats[node]);
-    g_clear_pointer(&job->seats, g_free);
-    job->nodes = 0;
+    job_fit_seats(job);
     job->writing_revision = job->next_revision = 0;
+    job->standing = (Standing){0};
+    job->quota_block = BLOCK_NONE;
+    g_clear_pointer(&job->queue_reason, g_free);
 }
 
-static void wake_gang(void *data) {
+static void expire(Job *job) {
+    if (job->spec->time_to_live == NEVER)
+        return;
+    Millis left = timestamp_parse(json_text_at(job->status, "completionTime")) + job->spec->time_to_live - clock_now();
+    timer_within(job->timer, left > 0 ? left : REPEAT_EXPIRY_AFTER);
+    g_autofree char *path = kube_path(API_VERSION, JOB_KIND, job->namespace, job->name);
+    g_autoptr(json_t) options = json_pack("{s:{s:s}}", "preconditions", "uid", job->uid);
+    if (left <= 0)
+        kube_send(job->op->kube, &(KubeRequest){"DELETE", path, options}, NULL, NULL);
+}
+
+static void on_timer(void *data) {
     Job *job = data;
-    if (job->retired)
-        close_gang(job);
-    else if (job->host)
-        host_wake(job->host);
-    else
+    if (!job->retired) {
         reconcile(job);
+        return;
+    }
+    close_gang(job);
+    expire(job);
 }
 
 static char *digest_of(const json_t *spec) {
     g_autoptr(json_t) fixed = json_copy((json_t *)spec);
-    for (const char *const *field = WORDS("suspend", "deadline", "recovery"); *field; field++)
+    for (const char *const *field = WORDS("suspend", "nodes", "deadline", "recovery", "ttlAfterFinished"); *field;
+         field++)
         json_object_del(fixed, *field);
     g_autofree char *text = json_dumps(fixed, JSON_SORT_KEYS | JSON_COMPACT),
                     *digest = sha256_hex(text, text ? strlen(text) : 0);
     return g_strndup(digest, 16);
 }
 
-static void resolve_spec(Job *job, const json_t *object) {
+/* Until its first attempt a job simply starts over, also one that failed on a mistake now mended. */
+static void start_over(Job *job) {
+    close_gang(job);
+    job->starts_over = true;
+}
+
+/* The runtime that its modelType names now, or all of the cluster's, for the message, if it names none. */
+static json_t *current_runtimes(const Job *job) {
+    g_autofree char *name = runtime_name_of(json_text_at(job->source, "spec.modelType"));
+    json_t *custom = operator_sees(job->op, RUNTIMES, ""), *runtime = json_deep_copy(runtime_find(name, NULL));
+    json_object_update(runtime, job->op->options->runtime_overrides);
+    if (json_object_get(custom, name))
+        json_take(&runtime, json_incref(json_at(json_object_get(custom, name), "spec")));
+    return runtime ? json_pack("{s:o}", name, runtime) : json_deep_copy(custom);
+}
+
+static void resolve_spec(Job *job) {
+    bool has_runtime = json_text_at(job->source, "spec.modelType") != NULL;
+    g_autoptr(json_t) runtimes = job_has_run(job) ? json_incref(job->runtimes)
+                                 : has_runtime    ? current_runtimes(job)
+                                                  : NULL;
+    bool runtime_changed = (runtimes || job->runtimes) && !json_equal(runtimes, job->runtimes);
+    if (!job->unresolved && !runtime_changed)
+        return;
+    if (runtime_changed && job->spec)
+        start_over(job);
+    json_take(&job->runtimes, g_steal_pointer(&runtimes));
+    job->unresolved = false;
     g_autoptr(Problems) problems = problems_new();
     if (text_equal(job->namespace, kube_namespace(job->op->kube)))
         problem_add(problems, WORDS("metadata", "namespace"), "jobs cannot run in the operator's own namespace");
     job_spec_free(job->spec);
-    g_autoptr(json_t) runtimes = json_pack("{s:o}", "neural-network", json_copy(runtime_find("neural-network", NULL)));
-    json_object_update(json_at(runtimes, "neural-network"), job->op->options->runtime_overrides);
-    job->spec = problems->len ? NULL : job_spec_resolve(object, runtimes, TARGET_CLUSTER, problems);
+    job->spec = problems->len ? NULL : job_spec_resolve(job->source, job->runtimes, TARGET_CLUSTER, problems);
     text_take(&job->refusal, problems->len ? problem_describe(problems->pdata[0]) : NULL);
+    if (!has_runtime)
+        json_take(&job->source, NULL);
 }
 
 void job_on_change(Job *job, const json_t *object) {
@@ -67,18 +133,19 @@ void job_on_change(Job *job, const json_t *object) {
     job->generation = generation;
     g_autofree char *digest = digest_of(json_at(object, "spec"));
     bool edited = job->digest && !text_equal(digest, job->digest);
-    job->retired = false;
+    job->retired = job->briefed = false;
     job_wake(job);
-    if (edited && !job_has_run(job)) {
-        /* Until its first attempt a job simply starts over, also one that failed on a mistake now mended. */
-        close_gang(job);
-        job->starts_over = true;
-    }
+    if (edited && !job_has_run(job))
+        start_over(job);
     job->edited_too_late = edited && job_has_run(job);
     if (!job->edited_too_late)
         text_take(&job->digest, g_steal_pointer(&digest));
-    if (!job->edited_too_late || !job->spec)
-        resolve_spec(job, object);
+    if (job->edited_too_late && job->spec)
+        return;
+    job->unresolved = true;
+    json_take(&job->source, json_pack("{s:O*, s:{s:s, s:{s:O*}}}", "spec", json_at(object, "spec"), "metadata", "name",
+                                      job->name, "annotations", SPELLINGS_ANNOTATION,
+                                      json_object_get(json_at(object, "metadata.annotations"), SPELLINGS_ANNOTATION)));
 }
 
 Job *job_new(Operator *op, const json_t *object) {
@@ -88,10 +155,14 @@ Job *job_new(Operator *op, const json_t *object) {
         .uid = g_strdup(json_text_or(object, "metadata.uid", "")),
         .namespace = g_strdup(json_text_or(object, "metadata.namespace", "")),
         .name = g_strdup(json_text_or(object, "metadata.name", "")),
+        .arrival = op->arrivals++,
+        .created_at = timestamp_parse(json_text_at(object, "metadata.creationTimestamp")),
         .digest = g_strdup(json_text_at(object, "status.specDigest")),
+        .runtimes = json_incref(json_at(object, "status.runtime")),
         .agent_image = g_strdup(json_text_or(object, "status.agentImage", op->options->agent_image)),
-        .status = json_deep_copy(json_at(object, "status")),
-        .timer = timer_new(op->loop, wake_gang, job),
+        .seats = g_ptr_array_new_null_terminated(0, seat_free, true),
+        .status = json_incref(json_at(object, "status")),
+        .timer = timer_new(op->loop, on_timer, job),
         .write_timer = timer_new(op->loop, writer_write, job),
     };
     job_on_change(job, object);
@@ -100,22 +171,37 @@ Job *job_new(Operator *op, const json_t *object) {
 
 void job_free(Job *job) {
     close_gang(job);
+    g_ptr_array_unref(job->seats);
     kube_cancel(job->write);
+    kube_cancel(job->fixture_call);
     trigger_free(job->timer);
     trigger_free(job->write_timer);
     job_spec_free(job->spec);
     places_clear(&job->places);
-    json_decref(job->status);
-    json_decref(job->next_status);
-    json_decref(job->writing);
-    g_free(job->uid);
-    g_free(job->namespace);
-    g_free(job->name);
-    g_free(job->digest);
-    g_free(job->refusal);
-    g_free(job->agent_image);
-    g_free(job->create_problem);
+    g_clear_pointer(&job->demand, g_ref_string_release);
+    json_t *values[] = {job->source, job->runtimes, job->fixtures, job->status, job->next_status, job->writing};
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+        json_decref(values[i]);
+    char *texts[] = {job->uid,     job->namespace,   job->name,           job->digest,
+                     job->refusal, job->agent_image, job->claims_problem, job->fixture_problem};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
     g_free(job);
+}
+
+static const json_t *namespace_store(const Job *job) {
+    return json_object_get(operator_sees(job->op, STORES, job->namespace), NAMESPACE_STORE);
+}
+
+json_t *job_pod(const Job *job, const Seat *seat) {
+    return pod_build(&(PodRequest){job->spec, job->namespace, job->name, job->uid, job->pod_digest, &job->places,
+                                   job->agent_image, job->op->address, job->op->certificates, seat->index,
+                                   seat->next_generation, seat->avoided_machine, seat->claims.names,
+                                   json_text_at(namespace_store(job), "account"), job->confinement});
+}
+
+json_t *job_sample_pod(const Job *job) {
+    return job_pod(job, &(Seat){0});
 }
 
 static void choose_places(Job *job) {
@@ -126,15 +212,15 @@ static void choose_places(Job *job) {
                          job->namespace,
                          job->name,
                          job->uid,
-                         json_text_at(g_hash_table_lookup(job->op->stores, job->namespace), "uri"),
-                         g_hash_table_size(job->op->default_classes) > 0,
+                         json_text_at(namespace_store(job), "uri"),
+                         digests_default(operator_sees(job->op, CLASSES, "")) != NULL,
                          pinned};
     Places places = places_choose(&query);
     places_clear(&job->places);
     job->places = places;
     /* Agents take their folders from their pods, so other places mean other pods. */
-    g_autoptr(json_t) shape = json_pack("[s, o]", job->digest, places_to_json(&places));
-    g_autofree char *text = json_to_text(shape), *digest = sha256_hex(text, strlen(text));
+    g_autoptr(json_t) shape = json_pack("[s, o, O?]", job->digest, places_to_json(&places), job->runtimes);
+    g_autofree char *text = json_dumps(shape, JSON_SORT_KEYS | JSON_COMPACT), *digest = sha256_hex(text, strlen(text));
     g_strlcpy(job->pod_digest, digest, sizeof job->pod_digest);
 }
 
@@ -142,17 +228,14 @@ static void brief_gang(Job *job) {
     g_autofree char *store = checkpoint_store_in(job->places.home);
     GangPolicy policy = gang_policy_of(job->spec, store);
     if (!job->host) {
-        job->nodes = policy.nodes;
-        job->seats = g_new0(Seat, job->nodes);
-        for (int node = 0; node < job->nodes; node++)
-            job->seats[node].job = job;
         Gang *gang = gang_new(job->uid, &policy, job->starts_over ? NULL : job->status, clock_now());
-        job->host = host_new(job->op->loop, gang, job->nodes, &(HostHandler){reconcile, job, SILENCE_LIMIT});
+        job->host = host_new(job->op->loop, gang, policy.nodes, &(HostHandler){reconcile, job, SILENCE_LIMIT});
         job->starts_over = false;
     }
-    gang_set_policy(host_gang(job->host), &policy);
+    host_set_policy(job->host, &policy);
+    job_fit_seats(job);
     unsigned char key[SHA256_BYTES];
-    hmac_sha256(job->op->key, strlen(job->op->key), job->uid, key);
+    hmac_sha256(job->op->peer_secret, strlen(job->op->peer_secret), job->uid, key);
     g_autofree char *peer_key = hex_of(key, sizeof key);
     Welcome welcome = {.uid = job->uid,
                        .spec = job->spec,
@@ -165,112 +248,15 @@ static void brief_gang(Job *job) {
     host_set_welcome(job->host, welcome_to_json(&welcome));
 }
 
-static bool lacks_place_for_model(const Job *job) {
-    return job->spec->runtime && !job->places.output && !places_on_volume(&job->places, job->spec);
-}
-
-static Want want_of(const Job *job) {
-    const Gang *gang = host_gang(job->host);
-    Phase phase = gang_record(gang)->phase;
-    if (gang_is_dismissed(gang))
-        return phase == PHASE_SUSPENDED ? WANT_NONE : WANT_ENDED;
-    if (phase_is_final(phase) || job->spec->suspend || phase == PHASE_SUSPENDED)
-        return WANT_NO_MORE;
-    return lacks_place_for_model(job) ? WANT_NONE : WANT_PODS;
-}
-
-static Plan make_plan(Job *job) {
-    Want want = job->host ? want_of(job) : WANT_NONE;
-    if (want != job->want)
-        job->wanted_since = clock_now();
-    job->want = want;
-    g_autofree SeatView *seats = g_new(SeatView, job->nodes);
-    for (int node = 0; node < job->nodes; node++)
-        seats[node] = (SeatView){job->seats[node].pod_uid, host_is_attached(job->host, node),
-                                 gang_is_lost(host_gang(job->host), node)};
-    bool has_run = job_has_run(job);
-    return plan_pods(&(PlanInput){want, job->wanted_since, has_run || want == WANT_ENDED ? NULL : job->pod_digest,
-                                  has_run, job->nodes, seats, pods_of(job), clock_now()});
-}
-
-static json_t *status_of(const Job *job, const Plan *plan) {
-    json_t *status = job->host ? gang_status(host_gang(job->host), clock_now()) : status_of_refusal(job->refusal);
-    StatusFacts facts = {.generation = job->generation, .previous = job->status, .now = clock_now()};
-    if (job->host) {
-        json_object_update_new(status, places_to_json(&job->places));
-        json_put(status, "agentImage", json_text(job->agent_image));
-        facts.durable = job->places.home || places_on_volume(&job->places, job->spec);
-        facts.obstacle = lacks_place_for_model(job) ? NEEDS_A_PLACE
-                         : job->create_problem      ? job->create_problem
-                         : plan->blocker            ? plan->blocker->waiting
-                                                    : NULL;
-        facts.queued =
-            lacks_place_for_model(job) || job->create_problem || (plan->blocker && plan->blocker->unschedulable);
-    }
-    json_put(status, "specDigest", json_text(job->digest));
-    status_complete(status, &facts);
-    return status;
-}
-
-/* Only where the admission policy has been removed. Going on would mix two specs in one job. */
-static void refuse_late_edit(Job *job) {
-    Gang *gang = host_gang(job->host);
-    if (!job->edited_too_late || phase_is_final(gang_record(gang)->phase))
-        return;
-    g_autoptr(Failure) failure = failure_new("SpecChanged", FAULT_FATAL, NO_NODE,
-                                             "a field other than suspend, deadline and recovery was changed after the "
-                                             "job had started; use `mlt submit --replace`");
-    gang_on_failure(gang, failure, clock_now());
-    host_wake(job->host);
-}
-
-static void reconcile(void *data) {
-    Job *job = data;
-    if (!job->op->synced || job->retired || json_int_or(job->status, "gang.version", 0) > RECORD_FORMAT)
-        return;
-    if (job->spec) {
-        bool advanced = job->host && job->briefed_generation == job->generation;
-        choose_places(job);
-        brief_gang(job);
-        job->briefed_generation = job->generation;
-        if (!advanced) {
-            host_wake(job->host);
-            return;
-        }
-        refuse_late_edit(job);
-    } else {
+void job_brief(Job *job) {
+    job->briefed = true;
+    job->fixtures_drawn = false;
+    resolve_spec(job);
+    g_clear_pointer(&job->demand, g_ref_string_release);
+    if (!job->spec) {
         close_gang(job);
+        return;
     }
-    g_auto(Plan) plan = make_plan(job);
-    steps_take(job, &plan);
-    steps_check_machines(job);
-    if (plan.again_at != NEVER)
-        timer_within(job->timer, plan.again_at - clock_now());
-    writer_submit(job, status_of(job, &plan));
-    if (job->want == WANT_ENDED && !plan.has_active_pods && !job->next_status) {
-        job->retired = true;
-        timer_within(job->timer, 0);
-    }
-}
-
-Admission job_admit(Job *job, const PodView *pod, Channel *channel) {
-    if (job->retired || !job->spec)
-        return DISMISSED;
-    if (!job->host)
-        return BUSY;
-    if (pod->node >= job->nodes || (!job_has_run(job) && !text_equal(pod->digest, job->pod_digest)))
-        return DISMISSED;
-    Seat *seat = &job->seats[pod->node];
-    bool seated = text_equal(seat->pod_uid, pod->uid);
-    /* A pod that is being replaced keeps its seat until it has saved, and never takes one from its successor. */
-    bool on_its_way_out = pod->terminating || pod->deletion.at;
-    if (on_its_way_out && (seated ? seat->vacated : seat->pod_uid != NULL))
-        return DISMISSED;
-    if (!seated && host_is_attached(job->host, pod->node))
-        return BUSY;
-    text_take(&seat->pod_uid, g_strdup(pod->uid));
-    seat->vacated = false;
-    seat->creations = 0;
-    host_attach(job->host, pod->node, channel);
-    return ADMITTED;
+    choose_places(job);
+    brief_gang(job);
 }

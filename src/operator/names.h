@@ -2,6 +2,7 @@
 #pragma once
 
 #define OPERATOR_NAMESPACE "mlt-system"
+#define STORAGE_NAMESPACE "mlt-storage"
 #define OPERATOR_NAME "mlt-operator" /* the Deployment, the Service and the Lease */
 #define OPERATOR_SECRET "mlt-operator-tls"
 
@@ -14,3 +15,8 @@
 #define AVOID_ANNOTATION "mlt.dev/avoids-node"
 #define TRAINER "trainer"
 #define TOKEN_AUDIENCE "mlt.dev/operator"
+
+#define CLAIMS_ANNOTATION "mlt.dev/claims"
+#define DEFAULT_CLASS_ANNOTATION "storageclass.kubernetes.io/is-default-class"
+#define GPU_RESOURCE "nvidia.com/gpu"
+#define KUEUE_FINALIZER "kueue.x-k8s.io/managed"

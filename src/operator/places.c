@@ -50,3 +50,10 @@ json_t *places_to_json(const Places *places) {
     return json_pack("{s:s*, s:s*, s:s*, s:o*}", "store", places->home, "output", places->output, "namespaceStore",
                      places->namespace_store, "fallbackClaim", places->fallback_claim ? json_true() : NULL);
 }
+
+json_t *places_all(const Places *places, const JobSpec *spec) {
+    json_t *all = job_spec_places(spec);
+    json_array_append_new(all, json_text(places->home));
+    json_array_append_new(all, json_text(places->output));
+    return all;
+}

@@ -3,6 +3,8 @@
 
 #include "spec/job.h"
 
+#define FALLBACK_VOLUME "mlt"
+
 typedef struct {
     char *home;   /* for checkpoints and logs; shared by the jobs of one name, so that one can resume another */
     char *output; /* never shared */
@@ -25,6 +27,9 @@ Places places_choose(const PlacesQuery *query);
 json_t *places_to_json(const Places *places);
 
 char *places_home_in(const char *store, const char *namespace, const char *name);
+/* Every URI that the job reads or writes. */
+json_t *places_all(const Places *places, const JobSpec *spec);
+
 /* The first volume with a size, which holds mlt's folders; NULL if there is none. */
 const json_t *places_work_volume(const JobSpec *spec);
 bool places_on_volume(const Places *places, const JobSpec *spec);

@@ -11,6 +11,7 @@ void plan_clear(Plan *plan) {
 }
 
 static void add(Plan *plan, StepKind kind, int node, const PodView *pod) {
+    plan->deletes |= kind == STEP_DELETE;
     g_array_append_vals(plan->steps, &(Step){kind, node, pod}, 1);
 }
 
@@ -25,7 +26,32 @@ static bool is_lost(const PlanInput *input, const PodView *pod) {
     return seat && seat->lost && pod->machine && (!seat->pod_uid || text_equal(seat->pod_uid, pod->uid));
 }
 
+static bool any_pod(const PlanInput *input, bool (*is)(const PodView *pod)) {
+    for (guint i = 0; i < input->pods->len; i++)
+        if (is(input->pods->pdata[i]))
+            return true;
+    return false;
+}
+
+static bool lacks_volume(const PodView *pod) {
+    return pod->lacks_volume && !pod->terminating;
+}
+
+static bool is_active(const PodView *pod) {
+    return !pod->over;
+}
+
+/* The pod that has no volume stays, for the scheduler to try again, and the others hold no GPU meanwhile. */
+static bool is_unwanted(const Plan *plan, const PlanInput *input, const PodView *pod) {
+    const SeatView *seat = &input->seats[pod->node];
+    return (plan->lacks_volume && pod->machine) || (input->no_growth && seat->spare) ||
+           (!pod->machine && seat->claims && !text_equal(seat->claims, pod->claims));
+}
+
 static void plan_after_the_end(Plan *plan, const PlanInput *input, const PodView *pod) {
+    /* Kueue frees a group's quota only when all its pods have succeeded, or all are gone. */
+    if (input->queued_by_kueue && !plan->has_active_pods && (int)input->pods->len < input->nodes && !pod->terminating)
+        add(plan, STEP_DELETE, pod->node, pod);
     if (pod->over)
         return;
     if (pod->agent_done && has_passed(plan, input, input->wanted_since + SIDECAR_PATIENCE))
@@ -58,7 +84,10 @@ static bool plan_pod(Plan *plan, const PlanInput *input, const PodView *pod) {
         return false;
     bool stuck_avoiding =
         pod->avoids_a_machine && !pod->machine && has_passed(plan, input, pod->created_at + AVOID_FOR);
-    if (outdated || input->want == WANT_NONE || (input->want == WANT_PODS && (pod->agent_done || stuck_avoiding))) {
+    if (pod->needs_user)
+        add(plan, STEP_GIVE_USER, pod->node, pod);
+    if (outdated || input->want == WANT_NONE || is_unwanted(plan, input, pod) ||
+        (input->want == WANT_PODS && (pod->agent_done || stuck_avoiding || pod->needs_user))) {
         add(plan, STEP_DELETE, pod->node, pod);
         return false;
     }
@@ -75,13 +104,15 @@ static int blocker_rank(const PodView *pod) {
 }
 
 Plan plan_pods(const PlanInput *input) {
-    Plan plan = {.steps = g_array_new(false, false, sizeof(Step)), .again_at = NEVER};
+    Plan plan = {.steps = g_array_new(false, false, sizeof(Step)),
+                 .has_active_pods = any_pod(input, is_active),
+                 .lacks_volume = !input->elastic && !input->has_run && any_pod(input, lacks_volume),
+                 .again_at = NEVER};
     g_autofree const PodView **serving = g_new0(const PodView *, input->nodes);
     g_autofree bool *has_agent = g_new0(bool, input->nodes);
     for (guint i = 0; i < input->pods->len; i++) {
         const PodView *pod = input->pods->pdata[i];
         bool serves = plan_pod(&plan, input, pod);
-        plan.has_active_pods |= !pod->over;
         if (pod->node >= input->nodes)
             continue;
         const SeatView *seat = &input->seats[pod->node];
@@ -99,9 +130,11 @@ Plan plan_pods(const PlanInput *input) {
         const PodView *pod = serving[node];
         if (!has_agent[node])
             add(&plan, STEP_VACATE, node, NULL);
-        if (!pod && input->want == WANT_PODS)
+        const SeatView *seat = &input->seats[node];
+        if (!pod && input->want == WANT_PODS && !seat->held_back && !plan.lacks_volume &&
+            !(input->no_growth && seat->spare))
             add(&plan, STEP_CREATE, node, NULL);
-        if (pod && pod->waiting && !input->seats[node].attached && blocker_rank(pod) < blocker_rank(plan.blocker))
+        if (pod && pod->waiting && !seat->attached && blocker_rank(pod) < blocker_rank(plan.blocker))
             plan.blocker = pod;
     }
     return plan;

@@ -16,6 +16,9 @@ typedef enum {
 typedef struct {
     const char *pod_uid; /* whose agent has or last had the seat; NULL if none */
     bool attached, lost;
+    bool spare;         /* the job trains without it */
+    bool held_back;     /* it gets no new pod now */
+    const char *claims; /* that a pod which is not placed yet must have, as pod_claims_text gives them */
 } SeatView;
 
 typedef struct {
@@ -27,6 +30,8 @@ typedef struct {
     const SeatView *seats;
     const GPtrArray *pods;
     Millis now;
+    bool elastic, no_growth;
+    bool queued_by_kueue;
 } PlanInput;
 
 typedef enum {
@@ -36,6 +41,7 @@ typedef enum {
     STEP_AVOID,      /* the pod's machine is dead */
     STEP_VACATE,     /* the seat's agent is gone for good */
     STEP_FAIL,       /* with the pod's pull_failure */
+    STEP_GIVE_USER,  /* later pods need one */
 } StepKind;
 
 typedef struct {
@@ -47,7 +53,7 @@ typedef struct {
 typedef struct {
     GArray *steps;
     const PodView *blocker; /* the pod that best explains why the job cannot start */
-    bool has_active_pods;
+    bool has_active_pods, lacks_volume, deletes;
     Millis again_at;
 } Plan;
 

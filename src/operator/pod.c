@@ -3,17 +3,13 @@
 #include "agent/pod_layout.h"
 #include "base/embedded.h"
 #include "base/text.h"
+#include "operator/fixtures.h"
 #include "operator/names.h"
 #include "spec/merge.h"
 #include "spec/place.h"
-#include "spec/schema.h"
-
-#define GPU_RESOURCE "nvidia.com/gpu"
-#define FALLBACK_VOLUME "mlt"
-#define FALLBACK_SIZE "20Gi"
 
 /* After the workers' grace period, for the upload of what they saved. */
-enum { UPLOAD_SECONDS = 10, LONGEST_HOSTNAME_STEM = 57 };
+enum { UPLOAD_SECONDS = 10, LONGEST_HOSTNAME_STEM = 57, NOBODY = 65532 };
 
 static json_t *trainer_of(const json_t *pod) {
     return json_find(json_at(pod, "spec.containers"), "name", TRAINER);
@@ -58,8 +54,8 @@ static void mount_claim(json_t *pod, const char *claim, const char *name, const 
         json_array_append_new(mounts, json_pack("{s:O, s:s}", "name", json_at(volume, "name"), "mountPath", path));
 }
 
-static char *claim_name(const PodRequest *request, const char *volume) {
-    return g_strdup_printf("%s-%s-%d", request->name, volume, request->node);
+static FixturesQuery job_of(const PodRequest *request) {
+    return (FixturesQuery){request->spec, request->namespace, request->name, request->uid};
 }
 
 static char *mount_path(const json_t *volume) {
@@ -69,19 +65,16 @@ static char *mount_path(const json_t *volume) {
 
 static void add_claims(json_t *pod, const PodRequest *request) {
     JSON_EACH (volume, json_at(request->spec->json, "volumes")) {
-        g_autofree char *own = claim_name(request, json_text_at(volume, "name")), *path = mount_path(volume);
-        mount_claim(pod, json_text_or(volume, "claim", own), json_text_at(volume, "name"), path);
+        const char *name = json_text_at(volume, "name");
+        g_autofree char *path = mount_path(volume);
+        mount_claim(pod, json_text_or(volume, "claim", json_text_or(request->claims, name, name)), name, path);
     }
-    if (request->places->fallback_claim) {
-        g_autofree char *claim = claim_name(request, FALLBACK_VOLUME);
-        mount_claim(pod, claim, "mlt-keep", POD_KEEP);
-    }
+    if (request->places->fallback_claim)
+        mount_claim(pod, json_text_or(request->claims, FALLBACK_VOLUME, FALLBACK_VOLUME), "mlt-keep", POD_KEEP);
 }
 
 static void add_places(json_t *pod, const PodRequest *request) {
-    g_autoptr(json_t) places = job_spec_places(request->spec);
-    json_array_append_new(places, json_text(request->places->home));
-    json_array_append_new(places, json_text(request->places->output));
+    g_autoptr(json_t) places = places_all(request->places, request->spec);
     for (size_t i = 0; i < json_array_size(places); i++) {
         const json_t *text = json_array_get(places, i);
         g_auto(Place) place = {0};
@@ -105,7 +98,9 @@ static void add_places(json_t *pod, const PodRequest *request) {
 static void add_pod_fields(json_t *pod, const PodRequest *request) {
     const json_t *spec = request->spec->json;
     json_put(trainer_of(pod), "image", json_incref(json_at(spec, "image")));
-    for (const char *const *field = WORDS("nodeSelector", "priorityClassName", "serviceAccountName"); *field; field++)
+    json_put(pod, "spec.serviceAccountName", json_text(request->default_account));
+    for (const char *const *field = WORDS("nodeSelector", "priorityClassName", "serviceAccountName", "schedulerName");
+         *field; field++)
         json_put(json_at(pod, "spec"), *field, json_deep_copy(json_at(spec, *field)));
     JSON_EACH (secret, json_at(spec, "imagePullSecrets"))
         json_array_append_new(json_array_at(pod, "spec.imagePullSecrets"), json_pack("{s:O}", "name", secret));
@@ -143,23 +138,28 @@ static json_t *agent_command(const PodRequest *request) {
 
 /* What mlt depends on, which a pod template cannot take away. */
 static json_t *essentials(const PodRequest *request) {
+    FixturesQuery job = job_of(request);
+    g_autofree char *claims = pod_claims_text(request->claims);
     json_t *pod =
-        json_pack("{s:s, s:s, s:{s:o, s:s, s:n, s:{s:s, s:o}, s:{s:s, s:s?}, s:[{s:s, s:s, s:s, s:s, s:b, s:b}]}}",
-                  "apiVersion", "v1", "kind", "Pod", "metadata", "name",
+        json_pack("{s:s, s:s, s:{s:o, s:s, s:n, s:{s:s, s:o}, s:{s:s, s:s?, s:s?}, s:o}}", "apiVersion", "v1", "kind",
+                  "Pod", "metadata", "name",
                   json_format("%s-%d-%.4s%d", request->name, request->node, request->uid, request->generation),
                   "namespace", request->namespace, "generateName", "labels", JOB_LABEL, request->name, NODE_LABEL,
                   json_format("%d", request->node), "annotations", SPEC_ANNOTATION, request->digest, AVOID_ANNOTATION,
-                  request->avoided_machine, "ownerReferences", "apiVersion", API_VERSION, "kind", JOB_KIND, "name",
-                  request->name, "uid", request->uid, "controller", true, "blockOwnerDeletion", true);
+                  request->avoided_machine, CLAIMS_ANNOTATION, claims, "ownerReferences", fixtures_owners(&job));
+    g_autoptr(json_t) patches = fixtures_pod_patches(&job);
+    JSON_EACH (patch, patches)
+        json_object_update_recursive(pod, patch);
     json_t *variables =
         json_pack("[{s:s, s:s}, {s:s, s:s}, {s:s, s:{s:{s:s}}}]", "name", OPERATOR_VARIABLE, "value",
                   request->operator_address, "name", OPERATOR_CA_VARIABLE, "value", request->operator_certificate,
                   "name", POD_IP_VARIABLE, "valueFrom", "fieldRef", "fieldPath", "status.podIP");
     /* OnFailure, because on cgroup v2 a worker's running out of memory kills the agent too. */
-    json_put(pod, "spec",
-             json_pack("{s:s, s:[{s:s, s:o, s:n, s:o}], s:[{s:s, s:s}]}", "restartPolicy", "OnFailure", "containers",
-                       "name", TRAINER, "command", agent_command(request), "args", "env", variables, "initContainers",
-                       "name", "mlt", "image", request->agent_image));
+    json_put(pod, "spec.restartPolicy", json_string("OnFailure"));
+    json_object_update_new(json_at(pod, "spec"),
+                           json_pack("{s:[{s:s, s:o, s:n, s:o}], s:[{s:s, s:s}]}", "containers", "name", TRAINER,
+                                     "command", agent_command(request), "args", "env", variables, "initContainers",
+                                     "name", "mlt", "image", request->agent_image));
     return pod;
 }
 
@@ -171,6 +171,45 @@ static void avoid_machine(json_t *pod, const char *machine) {
     JSON_EACH (term, terms)
         json_array_append_new(json_array_at(term, "matchFields"), json_pack("{s:s, s:s, s:[s]}", "key", "metadata.name",
                                                                             "operator", "NotIn", "values", machine));
+}
+
+static void put_if_absent(json_t *object, const char *path, json_t *value) {
+    json_put(object, path, json_at(object, path) ? NULL : json_incref(value));
+    json_decref(value);
+}
+
+/* What the `restricted` level of Pod Security asks. Elsewhere a setup command may need root, and RDMA capabilities. */
+static void restrict_containers(json_t *pod) {
+    put_if_absent(pod, "spec.securityContext.runAsNonRoot", json_true());
+    for (const char *const *list = WORDS("spec.containers", "spec.initContainers"); *list; list++) {
+        JSON_EACH (container, json_at(pod, *list)) {
+            put_if_absent(container, "securityContext.allowPrivilegeEscalation", json_false());
+            put_if_absent(container, "securityContext.capabilities.drop", json_pack("[s]", "ALL"));
+        }
+    }
+}
+
+/* The image's /etc/passwd does not know this user, and Python's getpass and expanduser need a name and a home. */
+static void give_user(json_t *pod) {
+    put_if_absent(pod, "spec.securityContext.runAsUser", json_integer(NOBODY));
+    json_t *variables = json_array_at(trainer_of(pod), "env");
+    json_array_insert_new(variables, 0, json_pack("{s:s, s:s}", "name", "USER", "value", "mlt"));
+    json_array_insert_new(variables, 0, json_pack("{s:s, s:s}", "name", "HOME", "value", POD_WORK));
+}
+
+/* A new volume belongs to root. Not beside other claims, whose files the kubelet would change too. */
+static void open_own_claims(json_t *pod, const PodRequest *request) {
+    size_t claims = 0;
+    JSON_EACH (volume, json_at(pod, "spec.volumes"))
+        claims += json_at(volume, "persistentVolumeClaim") != NULL;
+    if (!claims || claims != json_object_size(request->claims))
+        return;
+    put_if_absent(pod, "spec.securityContext.fsGroup", json_integer(NOBODY));
+    put_if_absent(pod, "spec.securityContext.fsGroupChangePolicy", json_string("OnRootMismatch"));
+}
+
+char *pod_claims_text(const json_t *claims) {
+    return json_object_size(claims) ? json_to_text(claims) : NULL;
 }
 
 json_t *pod_build(const PodRequest *request) {
@@ -195,29 +234,12 @@ json_t *pod_build(const PodRequest *request) {
             json_pack("{s:s, s:s, s:s}", "key", GPU_RESOURCE, "operator", "Exists", "effect", "NoSchedule"));
     if (json_int_or(pod, "spec.securityContext.runAsUser", -1) == 0)
         json_object_del(json_at(installer_of(pod), "securityContext"), "runAsNonRoot");
+    if (request->confinement.restricted)
+        restrict_containers(pod);
+    if (request->confinement.needs_user)
+        give_user(pod);
+    open_own_claims(pod, request);
     if (request->avoided_machine)
         avoid_machine(pod, request->avoided_machine);
     return pod;
-}
-
-static json_t *build_claim(const PodRequest *request, const char *volume, const char *size, const char *storage_class) {
-    g_autofree char *name = claim_name(request, volume);
-    return json_pack("{s:s, s:s, s:{s:s, s:s, s:{s:s, s:o}}, s:{s:[s], s:s*, s:{s:{s:s}}}}", "apiVersion", "v1", "kind",
-                     "PersistentVolumeClaim", "metadata", "name", name, "namespace", request->namespace, "labels",
-                     JOB_LABEL, request->name, NODE_LABEL, json_format("%d", request->node), "spec", "accessModes",
-                     "ReadWriteOnce", "storageClassName", storage_class, "resources", "requests", "storage", size);
-}
-
-json_t *pod_build_claims(const PodRequest *request) {
-    json_t *claims = json_array();
-    JSON_EACH (volume, json_at(request->spec->json, "volumes"))
-        if (json_at(volume, "size"))
-            json_array_append_new(claims,
-                                  build_claim(request, json_text_at(volume, "name"), json_text_at(volume, "size"),
-                                              json_text_at(volume, "storageClass")));
-    if (request->places->fallback_claim)
-        json_array_append_new(claims,
-                              build_claim(request, FALLBACK_VOLUME,
-                                          json_text_or(request->spec->json, "resources.disk", FALLBACK_SIZE), NULL));
-    return claims;
 }

@@ -1,7 +1,13 @@
-/* The pod and the claims for one node of a job. Pure. */
+/* The pod for one seat of a job. Pure. */
 #pragma once
 
 #include "operator/places.h"
+
+/* What the cluster has turned out to ask of a job's pods. */
+typedef struct {
+    bool restricted; /* the namespace enforces that level of Pod Security */
+    bool needs_user; /* and the image would run as root */
+} Confinement;
 
 typedef struct {
     const JobSpec *spec;
@@ -9,9 +15,12 @@ typedef struct {
     const Places *places;
     const char *agent_image, *operator_address, *operator_certificate;
     int node, generation;
-    const char *avoided_machine; /* or NULL */
+    const char *avoided_machine; /* this and the rest may be NULL */
+    const json_t *claims;        /* volume to the seat's own claim */
+    const char *default_account;
+    Confinement confinement;
 } PodRequest;
 
 json_t *pod_build(const PodRequest *request);
-/* An array. They have no owner, because they outlive the job. */
-json_t *pod_build_claims(const PodRequest *request);
+/* How a pod's annotation names its claims; NULL for none. */
+char *pod_claims_text(const json_t *claims);

@@ -80,10 +80,33 @@ static void read_eviction(PodView *view, const json_t *pod) {
     else if (reason && view->over)
         view->failure = failure_new("Evicted", FAULT_CLUSTER, view->node, "pod %s was ended by its node (%s): %s",
                                     view->name, reason, message);
+    else if (view->terminating && text_equal(json_text_at(disruption, "reason"), "PreemptionByScheduler"))
+        view->failure = failure_new(REASON_PREEMPTED, FAULT_CLUSTER, view->node,
+                                    "pod %s was preempted by one of higher priority", view->name);
     else if (view->terminating && text_equal(json_text_at(disruption, "status"), "True"))
         view->failure = failure_new("Evicted", FAULT_CLUSTER, view->node, "pod %s was evicted (%s)", view->name,
                                     json_text_or(disruption, "message", ""));
     view->failure_id = view->failure ? g_strdup(view->failure->reason) : NULL;
+}
+
+static void read_refusal(PodView *view, const json_t *pod, const json_t *scheduled) {
+    const char *message = json_text_or(scheduled, "message", ""),
+               *queue =
+                   json_string_value(json_object_get(json_at(pod, "metadata.labels"), "kueue.x-k8s.io/queue-name"));
+    if (queue && json_at(pod, "spec.schedulingGates")) {
+        view->waiting = g_strdup_printf("Kueue has not admitted it from the queue %s", queue);
+        return;
+    }
+    /* The scheduler goes on to say why it preempts nothing, which is mostly the same again. */
+    g_autofree char *verdict = g_strdup(message);
+    for (const char *const *tail = WORDS(" no new claims to deallocate", " preemption: "); *tail; tail++)
+        if (strstr(verdict, *tail))
+            *strstr(verdict, *tail) = '\0';
+    view->waiting = g_strdup_printf("pod %s cannot be scheduled: %s", view->name, verdict);
+    view->lacks_volume = text_contains_any(verdict, WORDS("didn't find available persistent volumes", "VolumeBinding"));
+    bool short_of_room =
+        text_matches(verdict, "Insufficient|Too many pods|free ports|anti-affinity|no nodes available");
+    view->block = short_of_room && !view->lacks_volume ? BLOCK_ROOM : BLOCK_FOR_GOOD;
 }
 
 static void read_status(PodView *view, const json_t *pod) {
@@ -94,8 +117,12 @@ static void read_status(PodView *view, const json_t *pod) {
     view->agent_done = view->over || json_int_or(trainer, "state.terminated.exitCode", -1) == 0;
     view->unschedulable = text_equal(json_text_at(scheduled, "status"), "False");
     if (view->unschedulable)
-        view->waiting =
-            g_strdup_printf("pod %s cannot be scheduled: %s", view->name, json_text_or(scheduled, "message", ""));
+        read_refusal(view, pod, scheduled);
+    view->held_by_kueue =
+        view->terminating && json_has_text(json_at(pod, "metadata.finalizers"), KUEUE_FINALIZER) &&
+        (view->over || !view->machine || json_int_or(pod, "metadata.deletionGracePeriodSeconds", 0) == 0);
+    view->needs_user = text_matches(json_text_or(trainer, "state.waiting.message", ""), "has runAsNonRoot and image") &&
+                       !json_at(pod, "spec.securityContext.runAsUser");
     read_eviction(view, pod);
     read_containers(view, json_at(pod, "spec.initContainers"), json_at(pod, "status.initContainerStatuses"));
     read_containers(view, json_at(pod, "spec.containers"), json_at(pod, "status.containerStatuses"));
@@ -121,6 +148,7 @@ PodView *pod_view_read(const json_t *pod) {
         .namespace = g_strdup(json_text_or(pod, "metadata.namespace", "")),
         .job_uid = g_strdup(json_text_or(owner, "uid", "")),
         .digest = g_strdup(json_string_value(json_object_get(annotations, SPEC_ANNOTATION))),
+        .claims = g_strdup(json_string_value(json_object_get(annotations, CLAIMS_ANNOTATION))),
         .machine = g_strdup(json_text_at(pod, "spec.nodeName")),
         .node = (int)node,
         .generation = suffix && strlen(suffix) > UID_PREFIX_LENGTH
@@ -142,6 +170,7 @@ void pod_view_free(PodView *view) {
     g_free(view->namespace);
     g_free(view->job_uid);
     g_free(view->digest);
+    g_free(view->claims);
     g_free(view->machine);
     g_free(view->waiting);
     g_free(view->failure_id);

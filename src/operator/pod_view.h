@@ -3,6 +3,9 @@
 
 #include "base/clock.h"
 #include "gang/failure.h"
+#include "operator/admit.h"
+
+#define REASON_PREEMPTED "Preempted"
 
 /* What the operator has asked of the API server, which the pod itself may not show yet. */
 typedef struct {
@@ -11,12 +14,16 @@ typedef struct {
 } Deletion;
 
 typedef struct {
-    char *uid, *name, *namespace, *job_uid, *digest;
+    char *uid, *name, *namespace, *job_uid, *digest, *claims;
     char *machine; /* the Kubernetes node; NULL until it is scheduled */
     int node, generation;
     Millis created_at;
     bool avoids_a_machine;
     bool terminating, unschedulable;
+    Block block;
+    bool lacks_volume;  /* the scheduler has found none for its claim */
+    bool needs_user;    /* it may not run as root, and its image would */
+    bool held_by_kueue; /* it is done for, and only Kueue's finalizer keeps it */
     bool agent_started, agent_done;
     bool over; /* Succeeded or Failed */
 

@@ -1,5 +1,6 @@
 /* The cache of the jobs' pods. */
 #include "base/text.h"
+#include "operator/names.h"
 #include "operator/state.h"
 
 static Job *owner_of(const Operator *op, const PodView *view) {
@@ -27,6 +28,7 @@ void pods_on_delete(void *data, const char *uid, G_GNUC_UNUSED json_t *pod) {
     Job *job = owner_of(op, view);
     if (job)
         job_wake(job);
+    queue_wake(op);
     g_autofree char *key = owner_key(view->namespace, view->job_uid);
     GPtrArray *siblings = g_hash_table_lookup(op->pods_by_job, key);
     g_ptr_array_remove(siblings, view);
@@ -37,12 +39,22 @@ void pods_on_delete(void *data, const char *uid, G_GNUC_UNUSED json_t *pod) {
 
 static void report_failure(const Job *job, const PodView *view, const PodView *before) {
     bool is_new = view->failure && before && !text_equal(view->failure_id, before->failure_id);
-    if (!is_new || !job->host || view->node >= job->nodes)
+    if (!is_new || !job->host || !job_seat(job, view->node))
         return;
     /* What befalls a pod whose successor has taken the seat is history. */
-    const char *seated = job->seats[view->node].pod_uid;
-    if (!seated || text_equal(seated, view->uid))
-        gang_on_failure(host_gang(job->host), view->failure, clock_now());
+    const char *seated = job_seat(job, view->node)->pod_uid;
+    if (seated && !text_equal(seated, view->uid))
+        return;
+    gang_on_failure(host_gang(job->host), view->failure, clock_now());
+    host_wake(job->host);
+}
+
+/* Until then Kueue counts the pod, and not its replacement. It holds the pods of a deleted job too. */
+static void release_from_kueue(const Operator *op, const PodView *view) {
+    g_autofree char *path = kube_path("v1", "Pod", view->namespace, view->name);
+    g_autoptr(json_t) patch = json_pack("{s:{s:s, s:[s]}}", "metadata", "uid", view->uid,
+                                        "$deleteFromPrimitiveList/finalizers", KUEUE_FINALIZER);
+    kube_send(op->kube, &(KubeRequest){"PATCH", path, patch, "application/strategic-merge-patch+json"}, NULL, NULL);
 }
 
 void pods_on_change(void *data, json_t *pod) {
@@ -54,6 +66,10 @@ void pods_on_change(void *data, json_t *pod) {
     }
     if (!view)
         return;
+    if (view->held_by_kueue)
+        release_from_kueue(op, view);
+    if (view->block || view->terminating || view->over || !text_equal(view->machine, before ? before->machine : NULL))
+        queue_wake(op);
     Job *job = owner_of(op, view);
     if (job) {
         report_failure(job, view, before);

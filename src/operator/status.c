@@ -20,9 +20,12 @@ static json_t *condition(const StatusFacts *facts, const char *type, bool holds,
 static void explain_obstacle(json_t *status, const StatusFacts *facts) {
     const char *phase = json_text_at(status, "phase"), *cause = json_text_or(status, "lastFailure.message", "");
     g_autofree char *obstacle = text_printable(facts->obstacle, 1000);
-    const char *stop = g_str_has_suffix(obstacle, ".") ? "" : ".";
+    const char *stop = text_matches(obstacle, "[.?]$") ? "" : ".";
     if (text_equal(phase, PHASE_NAMES[PHASE_RESTARTING])) {
-        json_put(status, "message", json_format("Restarting because %s; %s%s", cause, obstacle, stop));
+        json_put(status, "message",
+                 json_format("%s because %s; %s%s", facts->requeued ? "Waiting again" : "Restarting", cause, obstacle,
+                             stop));
+        json_put(status, "phase", json_string(PHASE_NAMES[facts->requeued ? PHASE_QUEUED : PHASE_RESTARTING]));
     } else if (text_equal(phase, PHASE_NAMES[PHASE_STARTING])) {
         json_put(status, "message", json_format("%s: %s%s", facts->queued ? "Waiting" : "Starting", obstacle, stop));
         json_put(status, "phase", json_string(PHASE_NAMES[facts->queued ? PHASE_QUEUED : PHASE_STARTING]));

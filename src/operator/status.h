@@ -6,6 +6,7 @@
 typedef struct {
     const char *obstacle; /* why the job has no pods or no agents, if that is known */
     bool queued;          /* it waits for the cluster, rather than making headway */
+    bool requeued;        /* and without pods, or for pods that were preempted */
     bool durable;
     int64_t generation;
     const json_t *previous;

@@ -1,8 +1,6 @@
 /* Stores a job's status, one write at a time, each conditional on the version that it was based on. */
 #include <inttypes.h>
 
-#include "base/log.h"
-#include "base/text.h"
 #include "operator/state.h"
 #include "operator/status.h"
 #include "spec/schema.h"
@@ -28,12 +26,13 @@ static void on_written(void *data, const KubeReply *reply) {
     job->written_at = clock_now();
     if (reply->error) {
         if (reply->status != 409 && !job->write_failures)
-            log_line("%s/%s: cannot write the status: %s", job->namespace, job->name, reply->error->message);
+            operator_log("warning", job, "cannot write the status: %s", reply->error->message);
         timer_reset(job->write_timer, backoff_delay(job->write_failures++, 10, SECONDS(2)));
         return;
     }
-    if (!json_equal(json_at(job->status, "phase"), json_at(job->writing, "phase")))
-        log_line("%s/%s: %s", job->namespace, job->name, json_text_at(job->writing, "message"));
+    telemetry_on_status(job, job->writing);
+    /* Agents that join from now on are told that it has run. */
+    job->briefed &= json_at(job->status, "attempt") || !json_at(job->writing, "attempt");
     job->write_failures = 0;
     writer_note_version(job, reply->body);
     json_take(&job->status, g_steal_pointer(&job->writing));

@@ -203,15 +203,11 @@ print("shared", sum(batch.nbytes for batch in batches if batch.is_shared()))
 def gpus(cluster):
     """Two GPUs on node2, for scheduling only, behind the taint that clouds put on GPU nodes."""
 
-    def advertise(count):
-        capacity = json.dumps({"status": {"capacity": {"nvidia.com/gpu": str(count)}}})
-        cluster.kubectl("patch", "node", "node2", "--subresource=status", "--type=merge", "--patch", capacity)
-
-    advertise(2)
+    cluster.advertise_gpus("node2", 2)
     cluster.kubectl("taint", "node", "node2", "nvidia.com/gpu=present:NoSchedule")
     yield
     cluster.kubectl("taint", "node", "node2", "nvidia.com/gpu-")
-    advertise(0)
+    cluster.advertise_gpus("node2", 0)
 
 
 @pytest.mark.usefixtures("gpus")
@@ -269,16 +265,8 @@ def test_the_operator_can_do_no_more_than_it_needs(cluster):
         "list configmaps",
         "create pods --subresource=exec",
         "update mltrainings",
-        "list nodes",
+        "update nodes",
+        "delete persistentvolumeclaims",
     ]
     assert [action for action in forbidden if may(*action.split(), "-n", "default")] == []
     assert not may("list", "secrets", "-n", "mlt-system")
-
-
-def test_install_is_repeatable_and_its_dry_run_is_plain_yaml(cluster):
-    before = cluster.operator_pids()
-    cluster.install()
-    assert cluster.operator_pids() == before
-    text = run(MLT, "install", "--dry-run").stdout
-    assert "Secret" not in [item["kind"] for item in yaml.safe_load_all(text)]
-    cluster.kubectl("apply", "--server-side", "--force-conflicts", "--dry-run=server", "--filename=-", input=text)

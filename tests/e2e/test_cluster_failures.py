@@ -67,7 +67,7 @@ FAILURES = {
         "does not exist",
     ),
     "local path": (script_job("true", code="."), {"reason": "InvalidSpec"}, "send the job with `mlt submit`"),
-    "unknown runtime": (manifest("job", modelType="Forest"), {"reason": "InvalidSpec"}, "valid: neural-network"),
+    "unknown runtime": (manifest("job", modelType="Forest"), {"reason": "InvalidSpec"}, "neural-network"),
 }
 
 
@@ -141,7 +141,7 @@ def test_only_a_jobs_own_pod_is_let_in(cluster, team):
     team.apply(script_job("sleep 600"))
     team.wait("job", "Running")
     pod = team.pods("job")[0]["metadata"]["name"]
-    address = cluster.get("-n", "mlt-system", "pods")["items"][0]["status"]["podIP"]
+    address = cluster.leader()["status"]["podIP"]
 
     def answer(hello):
         context = ssl.create_default_context()

@@ -9,7 +9,7 @@ import time
 from tests.e2e.test_cluster import script_job
 from tests.harness.local import digest_under_torchrun, digests, steps
 from tests.harness.namespace import one_pod_a_node
-from tests.harness.tools import stop, wait_for
+from tests.harness.tools import process_file, stop, wait_for
 
 # Node 0 alone saves, and both nodes say what they were given.
 COUNTER = """
@@ -38,6 +38,11 @@ def resumed_from(team, attempt, ranks=2):
 
     (count,) = set(wait_for(find, lambda: team.describe("job"), pause=0.2))
     return int(count)
+
+
+def is_listening(pid):
+    """On the agents' port, 7443."""
+    return re.search(r":1D13 0+:0000 0A", process_file(pid, "net/tcp6") + process_file(pid, "net/tcp"))
 
 
 def uids(team):
@@ -99,7 +104,7 @@ def test_losing_the_operator_and_the_api_server_restarts_nothing(cluster, team):
     worker = team.worker_pid(0)
     stop(cluster.servers["kube-apiserver"])
     try:
-        wait_for(lambda: not cluster.operator_pids(), "the operator to give up its lease")
+        wait_for(lambda: not any(map(is_listening, cluster.operator_pids())), "the operator to give up its lease")
     finally:
         cluster.start_api_server()
     step = team.status("job")["checkpoint"]["step"]

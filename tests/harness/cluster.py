@@ -152,7 +152,16 @@ class Cluster:
         template = self.folder / "runtime-pod.json"
         template.write_text(json.dumps(PYTHON_POD))
         with self.only_node1():
-            run(MLT, "install", "--runtime-image", WITH_LIBC, "--runtime-pod-template", template)
+            run(
+                MLT,
+                "install",
+                "--image=mlt.test/mlt:dev",
+                "--namespaces=",
+                "--runtime-image",
+                WITH_LIBC,
+                "--runtime-pod-template",
+                template,
+            )
 
     @contextlib.contextmanager
     def only_node1(self):
@@ -170,6 +179,34 @@ class Cluster:
         with self.only_node1():
             self.kubectl("-n", "mlt-system", "delete", "pods", "--all")
             wait_for(self.operator_pids, "a new operator")
+
+    def leader(self):
+        """The pod of the operator that holds the lease, or None."""
+        name = self.get("-n", "mlt-system", "lease", "mlt-operator")["spec"].get("holderIdentity")
+        return self.get("-n", "mlt-system", "pod", name) if name else None
+
+    def advertise_gpus(self, name, count):
+        """For scheduling only."""
+        amount = {"nvidia.com/gpu": str(count)}
+        patch = json.dumps({"status": {"capacity": amount, "allocatable": amount}})
+        self.kubectl("patch", "node", name, "--subresource=status", "--type=merge", "--patch", patch)
+
+    def add_local_volume(self, storage_class, node):
+        """What OpenEBS's hostpath provisioner would make. Returns the folder that holds it."""
+        name = f"local-{secrets.token_hex(4)}"
+        (self.folder / node / "disk" / name).mkdir()
+        here = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}]}
+        spec = {"storageClassName": storage_class, "capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"]}
+        spec |= {
+            "local": {"path": str(self.folder / "disk" / name)},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [here]}},
+        }
+        volume = {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": spec}
+        self.kubectl("create", "-f-", input=json.dumps(volume))
+        # The scheduler may try a waiting pod again before it sees the volume as available, and then not for minutes.
+        wait_for(lambda: self.get("pv", name)["status"]["phase"] != "Pending", "the volume")
+        self.kubectl("label", "pv", name, "seen=yes")
+        return self.folder / node / "disk" / name
 
     def new_namespace(self, with_store=True):
         return Namespace(self, f"test-{secrets.token_hex(3)}", with_store)

@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from tests.harness.tools import NO_METADATA_SERVICES, PYTHON_PREFIX, ROOT, run
+from tests.harness.tools import CLUSTER_TOOLS, NO_METADATA_SERVICES, PYTHON_PREFIX, ROOT, run
 
 NO_LIBC = "mlt.test/busybox:1"
 WITH_LIBC = "mlt.test/glibc:1"
@@ -27,6 +27,13 @@ PYTHON_POD = {
 }
 
 
+def pack(rootfs, folder, tag, *command):
+    archive = folder / (tag.partition("/")[2].replace(":", "-") + ".tar")
+    config = {"Env": ["PATH=/bin", *map("=".join, NO_METADATA_SERVICES.items())], "Cmd": command}
+    run(ROOT / "scripts/pack-image", tag, rootfs, archive, json.dumps(config))
+    return archive
+
+
 def pack_images(folder):
     rootfs = folder / "rootfs"
     for name in ("bin", "etc", "tmp"):
@@ -36,24 +43,24 @@ def pack_images(folder):
     for applet in set(run("/bin/busybox", "--list").stdout.split()) - {"busybox"}:
         (rootfs / "bin" / applet).symlink_to("busybox")
 
-    def pack(tag, *command):
-        archive = folder / (tag.partition("/")[2].replace(":", "-") + ".tar")
-        run(
-            ROOT / "scripts/pack-image",
-            tag,
-            rootfs,
-            archive,
-            json.dumps({"Env": ["PATH=/bin", *map("=".join, NO_METADATA_SERVICES.items())], "Cmd": command}),
-        )
-
-    pack(NO_LIBC, "sh")
-    pack("mlt.test/pause:1", "sh", "-c", "trap exit TERM; while :; do sleep 86400 & wait; done")
+    pack(rootfs, folder, NO_LIBC, "sh")
+    pack(rootfs, folder, "mlt.test/pause:1", "sh", "-c", "trap exit TERM; while :; do sleep 86400 & wait; done")
     for library in map(Path, run("dpkg-query", "--listfiles", "libc6").stdout.split()):
         if ".so" in library.name and "gconv" not in library.parts and library.is_file():
             target = rootfs / library.relative_to("/")
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(library, target)
     (rootfs / "etc/passwd").write_text("root:x:0:0::/tmp:/bin/sh\n")
-    pack(WITH_LIBC, "sh")
-    shutil.rmtree(rootfs)
+    pack(rootfs, folder, WITH_LIBC, "sh")
     shutil.copy(ROOT / "build/mlt-image.tar", folder)
+
+
+def pack_programs(folder, tag, *programs):
+    """WITH_LIBC with some of the cluster's tools in it. `folder` is that of pack_images."""
+    rootfs = folder / "extra" / "rootfs"
+    shutil.copytree(folder / "rootfs", rootfs, symlinks=True)
+    for program in programs:
+        shutil.copy(CLUSTER_TOOLS / program, rootfs / "bin")
+    archive = pack(rootfs, rootfs.parent, tag, "sh")
+    shutil.rmtree(rootfs)
+    return archive

@@ -73,7 +73,9 @@ class Namespace:
 
     def describe(self, name):
         pods = self.kubectl("get", "pods", "-owide").stdout
-        return f"{json.dumps(self.status(name))}\n{pods}{self.logs(name)[-1500:]}"
+        status = {key: value for key, value in self.status(name).items() if key != "conditions"}
+        events = self.kubectl("events", "--types=Warning").stdout
+        return f"{json.dumps(status)}\n{pods}{events[-1500:]}{self.logs(name)[-1500:]}"
 
     def logs(self, name, *flags):
         return self.mlt("logs", name, *flags, check=False).stdout

@@ -16,6 +16,7 @@ path = "{home}/opt"
 sandbox_image = "mlt.test/pause:1"
 restrict_oom_score_adj = true
 cni = {{ bin_dir = "/usr/lib/cni", conf_dir = "{home}/cni" }}
+registry.mirrors."10.88.0.1:5000".endpoint = ["http://10.88.0.1:5000"]
 """
 
 
@@ -96,6 +97,20 @@ class Node:
                 with contextlib.suppress(OSError):
                     os.rmdir(folder)
         return not any(cgroup.exists() for cgroup in self.cgroups)
+
+    def load_image(self, archive):
+        run(
+            "nsenter",
+            "--target",
+            self.first_pid,
+            "--mount",
+            "ctr",
+            "--namespace",
+            "k8s.io",
+            "images",
+            "import",
+            archive,
+        )
 
     def set_connected(self, connected):
         run("ip", "link", "set", self.name, *(("master", "lan") if connected else ("nomaster",)))

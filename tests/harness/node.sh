@@ -37,6 +37,10 @@ for folder in /var/lib/kubelet /var/log; do
   mkdir -p "$folder" "$home/$folder"
   mount --bind "$home/$folder" "$folder"
 done
+# The one folder that differs from node to node, for local volumes.
+mkdir -p "$cluster/disk" "$home/disk"
+mount --bind "$home/disk" "$cluster/disk"
+
 # The kubelet would set these for the whole machine, so it gets files that already say what it wants.
 while read -r setting value; do
   echo "$value" >"/run/${setting//\//.}"
