@@ -145,9 +145,19 @@ seaweedfs:
                     seccompProfile: {type: RuntimeDefault}
                 # Only S3 checks credentials, so the master, the volume server and the filer stay on loopback.
                 command:
-                  [weed, server, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -master.telemetry=false,
-                   -master.volumeSizeLimitMB=1024, -volume.max=100000, -volume.preStopSeconds=0, -s3,
-                   -s3.ip.bind=0.0.0.0, -s3.port=9000, -s3.port.iceberg=0, -s3.iam=false]
+                  - sh
+                  - -ec
+                  - |
+                    for key in /keys/*; do
+                      bucket=${key##*/}
+                      actions=$(printf '"%s:%s",' Read "$bucket" Write "$bucket" List "$bucket")
+                      teams="$teams,$(printf '{"name": "%s", "actions": [%s], "credentials": [{"accessKey": "%s",
+                        "secretKey": "%s"}]}' "$bucket" "${actions%,}" "$bucket" "$(cat "$key")")"
+                    done
+                    echo "{\"identities\": [${teams#,}]}" >/tmp/s3.json
+                    exec weed server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false \
+                      -master.volumeSizeLimitMB=1024 -volume.max=100000 -volume.preStopSeconds=0 \
+                      -s3 -s3.config=/tmp/s3.json -s3.ip.bind=0.0.0.0 -s3.port=9000 -s3.port.iceberg=0 -s3.iam=false
                 env:
                   - &home {name: HOME, value: /tmp}
                   - {name: AWS_ACCESS_KEY_ID, valueFrom: &root-user {secretKeyRef: {name: $(server)-root, key: user}}}
@@ -169,11 +179,8 @@ seaweedfs:
                         - |
                           for key in /keys/*; do
                             bucket=${key##*/}
-                            until {
-                              echo "s3.bucket.create -name $bucket"
-                              echo "s3.configure -apply -user $bucket -buckets $bucket -actions Read,Write,List,Tagging" \
-                                "-access_key $bucket -secret_key $(cat "$key")"
-                            } | weed shell -master 127.0.0.1:9333 -filer 127.0.0.1:8888 2>&1 | grep -q "Write:$bucket"; do
+                            until printf 's3.bucket.create -name %s\ns3.bucket.list\n' "$bucket" |
+                              weed shell -master 127.0.0.1:9333 -filer 127.0.0.1:8888 | grep -q "$bucket.*size:"; do
                               sleep 1
                             done
                           done

@@ -47,7 +47,9 @@ def charts(tmp_path):
 @pytest.mark.parametrize(("server", "programs"), [("minio", ("minio", "mc")), ("seaweedfs", ("weed",))])
 def test_a_store_runs_in_the_cluster_keeps_its_data_and_its_teams_apart(cluster, tmp_path, server, programs):
     image, disk = f"mlt.test/{server}:1", cluster.folder / "disk" / server
-    cluster.nodes["node2"].load_image(pack_programs(cluster.folder / "images", image, *programs))
+    archive = pack_programs(cluster.folder / "images", image, *programs)
+    for node in cluster.nodes.values() if "mc" in programs else [cluster.nodes["node2"]]:
+        node.load_image(archive)
     (cluster.folder / "node2/disk" / server).mkdir()
     team, other = (cluster.new_namespace(with_store=False) for _ in range(2))
     done = team.mlt("install", "--with", f"{server}:node=node2,path={disk},image={image},size=1Gi")

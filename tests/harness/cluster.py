@@ -119,6 +119,7 @@ class Cluster:
             *("--etcd-servers=http://127.0.0.1:2379", f"--advertise-address={HUB}", "--authorization-mode=RBAC"),
             *("--service-cluster-ip-range=10.96.0.0/16", "--service-account-issuer=https://kubernetes.default.svc"),
             "--kubelet-preferred-address-types=InternalIP",
+            "--allow-privileged",
             "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
         )
         wait_for(lambda: self.kubectl("get", "--raw=/readyz", check=False).returncode == 0, "the API server", pause=0.2)
