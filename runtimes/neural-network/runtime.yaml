@@ -3,7 +3,7 @@ kind: MLRuntime
 metadata: {name: neural-network}
 spec:
   image: pytorch/pytorch:2.9.1-cuda12.8-cudnn9-runtime
-  setup: [python3, $(runtimeDir)/add_readers.py]
+  setup: [python3, $(runtimeDir)/add_packages.py, pandas==2.3.3, pyarrow==22.0.0]
   command: [python3, $(runtimeDir)/train.py]
   hyperparameters: {learningRate: 0.001, batchSize: 64, epochs: 20, hiddenLayers: [128, 64], seed: 0, task: auto}
   required: [trainingData]

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import pandas  # noqa: F401 (a warm start stops at `tables`, which imports it)
 import torch
 import torch.distributed as dist
-from tables import MOST_CATEGORIES, Table, TableError, read_table
+from tables import Table, TableError, read_table
 from torch import nn
 
 SECONDS_BETWEEN_REPORTS = 1
@@ -35,13 +35,7 @@ class Examples:
     target_scale: float = 1
 
 
-def looks_like_classes(target: pd.Series) -> bool:
-    return target.dtype != "float64" or bool(
-        (target % 1 == 0).all() and target.nunique() <= min(MOST_CATEGORIES, max(2, len(target) ** 0.5))
-    )
-
-
-def prepare(table: Table, task: str, seed: int) -> Examples:
+def prepare(table: Table, seed: int) -> Examples:
     order = torch.randperm(len(table.target), generator=torch.Generator().manual_seed(seed))
     held_out, train = order[: len(order) // 5], order[len(order) // 5 :]
     known = table.features.iloc[train.numpy()]
@@ -49,11 +43,8 @@ def prepare(table: Table, task: str, seed: int) -> Examples:
     scale = torch.tensor(known.std().fillna(1).replace(0, 1).to_numpy())
     inputs = ((torch.tensor(table.features.to_numpy()) - mean) / scale).nan_to_num().float()
 
-    if task == "classification" or (task == "auto" and looks_like_classes(table.target)):
-        codes, classes = pd.factorize(table.target, sort=True)
-        return Examples(inputs, torch.tensor(codes), train, held_out, classes.tolist(), mean, scale)
-    if table.target.dtype != "float64":
-        raise TableError(f"regression needs numbers, and the column {table.target.name!r} holds text")
+    if table.classes is not None:
+        return Examples(inputs, torch.tensor(table.target.to_numpy()), train, held_out, table.classes, mean, scale)
     values = torch.tensor(table.target.to_numpy())
     centre, spread = values[train].mean().item(), values[train].std().item() or 1
     return Examples(
@@ -121,14 +112,7 @@ def fit(model: nn.Module, data: Examples, settings: dict[str, Any], device: torc
 
 
 def save(model: nn.Module, sizes: list[int], table: Table, data: Examples, scores: dict[str, float]) -> None:
-    description = {
-        "task": "regression" if data.classes is None else "classification",
-        "layers": sizes,
-        "features": list(table.features.columns),
-        "target": table.target.name,
-        "classes": data.classes,
-        "heldOut": scores,
-    }
+    description = {**table.describe(scores), "layers": sizes}
     scaling = {name: getattr(data, name) for name in ("input_mean", "input_scale", "target_mean", "target_scale")}
     output = Path(os.environ["MLT_OUTPUT_DIR"])
     torch.save({**description, **scaling, "weights": model.cpu().state_dict()}, output / "model.pt")
@@ -137,14 +121,12 @@ def save(model: nn.Module, sizes: list[int], table: Table, data: Examples, score
 
 def main() -> None:
     settings = json.loads(os.environ["MLT_HYPERPARAMETERS"])
-    table = read_table(Path(os.environ["MLT_DATA_DIR"]), settings.get("target"))
-    data = prepare(table, settings["task"], settings["seed"])
+    table = read_table(Path(os.environ["MLT_DATA_DIR"]), settings.get("target"), settings["task"])
+    data = prepare(table, settings["seed"])
 
-    # NCCL needs a GPU for each rank, and all the ranks of `mlt run` share one machine's.
-    on_one_machine = os.environ["MASTER_ADDR"] == "127.0.0.1"
-    index, neighbours = ("RANK", "WORLD_SIZE") if on_one_machine else ("LOCAL_RANK", "LOCAL_WORLD_SIZE")
-    on_gpu = torch.cuda.device_count() >= int(os.environ[neighbours])
-    device = torch.device("cuda", int(os.environ[index])) if on_gpu else torch.device("cpu")
+    # NCCL needs a GPU for each rank.
+    on_gpu = torch.cuda.device_count() >= int(os.environ["LOCAL_WORLD_SIZE"])
+    device = torch.device("cuda", int(os.environ["LOCAL_RANK"])) if on_gpu else torch.device("cpu")
     if on_gpu:
         torch.cuda.set_device(device)
     dist.init_process_group("nccl" if on_gpu else "gloo")

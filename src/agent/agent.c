@@ -39,7 +39,8 @@ static void follow(Agent *agent, const Order *order) {
         /* A pod that is leaving keeps its grace period, whatever befalls the others. */
         crew_stop(agent, agent->leaving ? ACTION_TERMINATE : order->action == ACTION_RUN ? ACTION_KILL : order->action);
     }
-    if (!is_new || agent->stage == STAGE_RUNNING || agent->tasks[TASK_RESTORE].work)
+    if (!is_new || agent->stage == STAGE_RUNNING || agent->tasks[TASK_RESTORE].work ||
+        (order->action == ACTION_RUN && agent->gpus.waiting_since))
         return;
     enter_attempt(agent, order->attempt);
     if (order->action == ACTION_RUN && agent->stage == STAGE_IDLE && !agent->leaving) {
@@ -97,8 +98,8 @@ static void join(Agent *agent, int node) {
     successors_init(agent);
     logbook_init(agent);
     timer_reset(agent->tick, TICK);
-
-    prepare_start(agent);
+    if (!gpus_find(agent))
+        prepare_start(agent);
 }
 
 static void serve_peers(Agent *agent) {
@@ -118,6 +119,7 @@ void agent_on_message(Agent *agent, json_t *message) {
         agent->spec = job_spec_from_json(json_at(agent->welcome, "spec"));
         /* The gang's size, which in an elastic job is not the manifest's. */
         agent->spec->nodes = (int)json_int_or(message, "nodes", 1);
+        gpus_fit_spec(agent);
         int node = (int)json_int_or(message, "node", 0);
         if (first)
             join(agent, node);
@@ -155,6 +157,7 @@ static void agent_clear(Agent *agent) {
         successors_clear(agent);
         saves_clear(agent);
     }
+    gpus_clear(agent);
     crew_clear(agent);
     link_close(agent);
     console_free(agent->console);

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "agent/diagnose.h"
+#include "agent/escapes.h"
 #include "agent/memory.h"
 #include "agent/state.h"
 #include "base/files.h"
@@ -21,12 +22,20 @@
     for (Worker **worker##_at = (Worker **)(agent)->crew.workers->pdata, *worker;                                      \
          worker##_at && (worker = *worker##_at); worker##_at++)
 
+static void print_line(Agent *agent, const Worker *worker, const WorkerLine *line) {
+    /* In a log of whole lines, a bar's cursor movements would overwrite those of others. */
+    g_autofree char *plain =
+        line->redraw || escapes_steer(line->text, line->length) ? g_malloc(line->length + 1) : NULL;
+    console_print(agent->console, worker->label, plain ? plain : line->text,
+                  plain ? escapes_strip(line->text, line->length, plain) : line->length);
+}
+
 void crew_on_line(void *data, Worker *worker, const WorkerLine *line) {
     Agent *agent = data;
-    if (line->shown)
-        console_print(agent->console, worker->label, line->text, line->length);
     agent->vigil.last_activity = clock_now();
-    progress_on_line(agent, worker, line);
+    bool first_step = progress_on_line(agent, worker, line);
+    if (line->shown || first_step)
+        print_line(agent, worker, line);
     if (console_is_full(agent->console))
         crew_pause_output(agent, true);
 }
@@ -55,6 +64,7 @@ static void end_attempt(Agent *agent) {
     EACH_WORKER (worker, agent)
         worker_drain(worker, true);
     g_ptr_array_set_size(crew->workers, 0);
+    gpus_await_memory(agent);
     saves_scan(agent);
     agent->stage = crew->asked_to_stop || agent->failure ? STAGE_IDLE : STAGE_FINISHED;
     if (agent->stage == STAGE_FINISHED && agent->spec->nodes > 1) {
@@ -192,6 +202,7 @@ static void on_child_exit(Agent *agent, pid_t pid, int status) {
     const Worker *setup = agent->preparation.setup;
     if (g_hash_table_remove(agent->crew.spared, GINT_TO_POINTER(pid))) {
         successors_on_exit(agent, pid);
+        gpus_on_exit(agent, pid);
         return;
     }
     if (setup && setup->pid == pid && !setup->exited) {
@@ -219,14 +230,10 @@ void crew_reap(void *data) {
 
 void crew_start(Agent *agent, const Order *order) {
     Crew *crew = &agent->crew;
-    *crew = (Crew){crew->workers,
-                   crew->spared,
-                   crew->timer,
-                   crew->master_host,
-                   order->master_port,
-                   .clean_exit = true,
-                   .oom_kills = memory_read().oom_kills};
+    *crew = (Crew){crew->workers,   crew->spared,       crew->timer,        crew->master_host,
+                   crew->addresses, order->master_port, .clean_exit = true, .oom_kills = memory_read().oom_kills};
     text_take(&crew->master_host, g_strdup(order->master_host));
+    json_take(&crew->addresses, json_incref(order->addresses));
     progress_reset(agent);
     agent->vigil = (Vigil){.last_activity = clock_now()};
     agent->stage = STAGE_RUNNING;
@@ -255,4 +262,5 @@ void crew_clear(Agent *agent) {
     g_hash_table_unref(agent->crew.spared);
     trigger_free(agent->crew.timer);
     g_free(agent->crew.master_host);
+    json_decref(agent->crew.addresses);
 }

@@ -1,5 +1,6 @@
 #include "agent/environment.h"
 
+#include "agent/frameworks.h"
 #include "agent/pod_layout.h"
 #include "base/text.h"
 #include "gang/failure.h"
@@ -17,8 +18,13 @@ static json_t *as_object(const char *const *environment) {
     return variables;
 }
 
-static json_t *reference_values(const Setting *setting) {
-    json_t *values = json_copy(json_at(setting->spec->json, "arguments"));
+static json_t *place_variables(const Setting *setting, int local_rank) {
+    return local_rank == NO_RANK ? json_object() : framework_variables(setting, local_rank);
+}
+
+static json_t *reference_values(const Setting *setting, json_t *place) {
+    json_t *values = json_copy(place);
+    json_object_update(values, json_at(setting->spec->json, "arguments"));
     json_object_update(values, (json_t *)setting->folders);
     json_put(values, "resumeFrom", setting->resume_from ? json_text(setting->resume_from) : json_null());
     return values;
@@ -58,52 +64,24 @@ static void add_own(json_t *variables, const Setting *setting) {
     set_number(variables, "MLT_ATTEMPT", MAX(setting->attempt, 0));
 }
 
-/* What torchrun reads in place of its flags. */
-static void add_for_launcher(json_t *variables, const Setting *setting) {
-    set_number(variables, "PET_NNODES", setting->spec->nodes);
-    set_number(variables, "PET_NPROC_PER_NODE", setting->spec->processes_per_node);
-    set_number(variables, "PET_NODE_RANK", setting->node);
-    set_number(variables, "PET_MASTER_PORT", setting->master_port);
-    json_put(variables, "PET_MASTER_ADDR", json_text(setting->master_host));
-}
-
-/* What torchrun gives each worker. */
-static void add_for_rank(json_t *variables, const Setting *setting, int local_rank) {
-    const JobSpec *spec = setting->spec;
-    int rank = setting->node * spec->processes_per_node + local_rank, world = spec->nodes * spec->processes_per_node;
-    set_number(variables, "RANK", rank);
-    set_number(variables, "WORLD_SIZE", world);
-    set_number(variables, "LOCAL_RANK", local_rank);
-    set_number(variables, "LOCAL_WORLD_SIZE", spec->processes_per_node);
-    set_number(variables, "ROLE_RANK", rank);
-    set_number(variables, "ROLE_WORLD_SIZE", world);
-    set_number(variables, "TORCHELASTIC_RESTART_COUNT", setting->attempt);
-    set_number(variables, "TORCHELASTIC_MAX_RESTARTS", spec->recovery.max_restarts);
-    json_put(variables, "ROLE_NAME", json_string("default"));
-    json_put(variables, "TORCHELASTIC_RUN_ID", json_text(setting->job_uid));
-    json_put(variables, "TORCHELASTIC_USE_AGENT_STORE", json_string("False"));
-}
-
-static void add_for_pytorch(json_t *variables, const Setting *setting, int local_rank) {
-    set_number(variables, "GROUP_RANK", setting->node);
-    set_number(variables, "GROUP_WORLD_SIZE", setting->spec->nodes);
-    set_number(variables, "MASTER_PORT", setting->master_port);
-    json_put(variables, "MASTER_ADDR", json_text(setting->master_host));
-    if (setting->spec->launch_per_node)
-        add_for_launcher(variables, setting);
-    else
-        add_for_rank(variables, setting, local_rank);
+static void set_all(json_t *variables, const json_t *more) {
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)more, name, value)
+        if (json_is_null(value))
+            json_object_del(variables, name);
+        else
+            json_object_set(variables, name, value);
 }
 
 GStrv environment_for(const Setting *setting, int local_rank) {
-    g_autoptr(json_t) variables =
-        json_pack("{s:s, s:s}", "PYTHONUNBUFFERED", "1", "TORCH_NCCL_ASYNC_ERROR_HANDLING", "1");
-    if (setting->spec->processes_per_node > 1 && local_rank != NO_RANK)
-        set_number(variables, "OMP_NUM_THREADS", 1);
-    json_object_update(variables, (json_t *)setting->defaults);
+    g_autoptr(json_t) variables = local_rank == NO_RANK ? json_object() : framework_defaults(setting, local_rank),
+                      place = place_variables(setting, local_rank), values = reference_values(setting, place);
+    set_number(variables, "PYTHONUNBUFFERED", 1);
+    set_number(variables, "TORCH_NCCL_ASYNC_ERROR_HANDLING", 1);
+    set_all(variables, setting->defaults);
     add_inherited(variables, setting);
 
-    g_autoptr(json_t) values = reference_values(setting);
     const char *name;
     json_t *value;
     json_object_foreach (json_at(setting->spec->json, "env"), name, value) {
@@ -112,8 +90,8 @@ GStrv environment_for(const Setting *setting, int local_rank) {
         json_object_set_new(variables, name, json_text(text));
     }
     add_own(variables, setting);
-    if (local_rank != NO_RANK)
-        add_for_pytorch(variables, setting, local_rank);
+    set_all(variables, place);
+    set_all(variables, setting->devices);
 
     GPtrArray *environment = g_ptr_array_new_null_terminated(64, NULL, true);
     json_object_foreach (variables, name, value)
@@ -122,8 +100,10 @@ GStrv environment_for(const Setting *setting, int local_rank) {
 }
 
 GStrv command_for(const Setting *setting, int local_rank) {
-    g_autoptr(json_t) values = reference_values(setting);
-    return expand_command(json_at(setting->spec->json, local_rank == NO_RANK ? "setup" : "command"), values);
+    g_autoptr(json_t) place = place_variables(setting, local_rank), values = reference_values(setting, place);
+    if (local_rank == NO_RANK)
+        return expand_command(json_at(setting->spec->json, "setup"), values);
+    return framework_command(setting, expand_command(json_at(setting->spec->json, "command"), values));
 }
 
 json_t *environment_changes(const JobSpec *spec, const char *const *old, const char *const *new) {
@@ -136,9 +116,8 @@ json_t *environment_changes(const JobSpec *spec, const char *const *old, const c
         json_t *value = json_object_get(after, name);
         if (json_equal(value, json_object_get(before, name)))
             continue;
-        /* The spec's own variables differ only where they hold the resume path. */
-        if (text_index(name, WORDS("MASTER_ADDR", "MASTER_PORT", "MLT_ATTEMPT", "TORCHELASTIC_RESTART_COUNT",
-                                   "MLT_RESUME_FROM")) < 0 &&
+        /* The spec's own variables differ only where they hold the resume path or the rendezvous. */
+        if (!framework_variable_is_passing(name) && text_index(name, WORDS("MLT_ATTEMPT", "MLT_RESUME_FROM")) < 0 &&
             !json_object_get(json_at(spec->json, "env"), name))
             return NULL;
         json_object_set(changes, name, value ? value : json_null());

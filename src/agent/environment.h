@@ -14,6 +14,10 @@ typedef struct {
     int attempt;
     const char *master_host;
     int master_port;
+    const json_t *addresses; /* as in an Order */
+    bool per_node;           /* the command starts the node's ranks itself */
+    int gpus;                /* of this node */
+    const json_t *devices;   /* the variables that confine it to them */
 } Setting;
 
 /* NO_RANK gives the setup command's. */

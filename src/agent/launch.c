@@ -4,10 +4,37 @@
 
 #include "agent/diagnose.h"
 #include "agent/state.h"
+#include "base/files.h"
 #include "base/text.h"
 
+enum { LARGEST_SCRIPT = 1024 * 1024 };
+
+/* The file in `SCRIPT.sh` or `bash [FLAGS] SCRIPT`, or NULL. */
+static const char *shell_script_of(const char *const *command) {
+    if (!command[0] || !text_matches(command[0], "(^|/)(ba|da|z)?sh$"))
+        return command[0] && g_str_has_suffix(command[0], ".sh") ? command[0] : NULL;
+    do
+        command++;
+    while (*command && text_matches(*command, "^(-|pipefail$)"));
+    return *command;
+}
+
+void launch_read_script(Agent *agent) {
+    g_auto(GStrv) command = json_to_strv(json_at(agent->spec->json, "command"));
+    const char *script = json_at(agent->spec->json, "launch") ? NULL : shell_script_of((const char *const *)command);
+    g_autofree char *path =
+        script ? g_canonicalize_filename(script, json_text_at(agent->preparation.staged, "workingFolder")) : NULL;
+    g_autoptr(GString) text =
+        path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? file_read(path, LARGEST_SCRIPT, NULL) : NULL;
+    agent->preparation.script_launches = text && shell_starts_ranks(text->str);
+}
+
+static bool is_per_node(const Agent *agent) {
+    return agent->spec->launch_per_node || agent->preparation.script_launches;
+}
+
 int workers_per_node(const Agent *agent) {
-    return agent->spec->launch_per_node ? 1 : agent->spec->processes_per_node;
+    return is_per_node(agent) ? 1 : agent->spec->processes_per_node;
 }
 
 /* Where the script is in `python [FLAGS] SCRIPT.py`, if the command has that form and its flags leave the hook on. */
@@ -22,8 +49,7 @@ static int script_position(const char *const *command) {
 
 bool launch_can_park(const Agent *agent) {
     g_auto(GStrv) command = json_to_strv(json_at(agent->spec->json, "command"));
-    return agent->spec->recovery.warm_start && !agent->spec->launch_per_node &&
-           script_position((const char *const *)command) > 0;
+    return agent->spec->recovery.warm_start && !is_per_node(agent) && script_position((const char *const *)command) > 0;
 }
 
 static json_t *default_variables(const Agent *agent) {
@@ -55,7 +81,11 @@ static void describe_process(const Agent *agent, int local_rank, GStrv *command,
                        resume_from,
                        agent->attempt,
                        agent->crew.master_host,
-                       agent->crew.master_port};
+                       agent->crew.master_port,
+                       agent->crew.addresses,
+                       is_per_node(agent),
+                       agent->site.local ? (int)json_array_size(agent->gpus.names) : agent->spec->gpus,
+                       agent->gpus.variables};
     *command = command_for(&setting, local_rank);
     *environment = environment_for(&setting, local_rank);
     if (local_rank == NO_RANK)
@@ -65,6 +95,10 @@ static void describe_process(const Agent *agent, int local_rank, GStrv *command,
     *environment = g_environ_setenv(*environment, "PYTHONPATH", path, true);
     if (launch_can_park(agent))
         *environment = g_environ_setenv(*environment, "MLT_HOOK_CONTROL", G_STRINGIFY(WORKER_CONTROL_FD), true);
+    /* The hook stops a launcher that mlt did not foresee, rather than let every worker start ranks of its own. */
+    else if (!is_per_node(agent) && !json_at(agent->spec->json, "launch") &&
+             agent->spec->nodes * agent->spec->processes_per_node > 1)
+        *environment = g_environ_setenv(*environment, "MLT_HOOK_ONE_RANK", "1", true);
 }
 
 bool launch_release(Agent *agent, Worker *worker, int local_rank) {

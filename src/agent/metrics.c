@@ -272,5 +272,5 @@ bool metrics_parse(const char *line, size_t length, Metrics *metrics) {
     metrics->step = metrics->total = metrics->epoch = metrics->epochs = -1;
     metrics->guessed = metrics->per_epoch = false;
     metrics->count = 0;
-    return read_line(metrics, skip_spaces(plain), memmem(line, length, "\033[A", 3));
+    return read_line(metrics, skip_spaces(plain), escapes_mark_frame(line, length));
 }

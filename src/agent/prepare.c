@@ -11,6 +11,7 @@ static void become_ready(Agent *agent) {
     g_autoptr(GArray) left = process_descendants(NULL);
     for (guint i = 0; i < left->len; i++)
         g_hash_table_add(agent->crew.spared, GINT_TO_POINTER(g_array_index(left, ProcessInfo, i).pid));
+    launch_read_script(agent);
     malloc_trim(0);
     agent->preparation.set_up = true;
     if (agent->preparation.staged && !agent->preparation.staging)

@@ -24,28 +24,35 @@ static void note_stated_step(Agent *agent, int64_t step) {
     tracker_on_step(agent->saves.tracker);
 }
 
-void progress_on_line(Agent *agent, const Worker *worker, const WorkerLine *line) {
+bool progress_on_line(Agent *agent, const Worker *worker, const WorkerLine *line) {
     Progress *progress = &agent->progress;
     Metrics metrics;
     if (worker->rank == NO_RANK || worker->rank > progress->rank || !metrics_parse(line->text, line->length, &metrics))
-        return;
+        return false;
     /* Logging writes to standard error, but so do tracebacks, which quote the script's `step=0`. */
     if (!line->is_stdout && !metrics.guessed && !metrics.count)
-        return;
+        return false;
     metrics.guessed |= !line->is_stdout;
     if (metrics.guessed && worker->rank > progress->guessing_rank)
-        return;
+        return false;
     *(metrics.guessed ? &progress->guessing_rank : &progress->rank) = worker->rank;
 
     bool had_stepped = progress->course.latest.step >= 0;
     course_add(&progress->course, &metrics, clock_now());
-    if (!had_stepped && progress->course.latest.step >= 0)
+    bool first = !had_stepped && progress->course.latest.step >= 0;
+    if (first)
         successors_schedule(agent, PARK_AFTER_FIRST_STEP);
     if (!metrics.guessed && metrics.step >= 0 && metrics.step != progress->step)
         note_stated_step(agent, metrics.step);
     link_report_soon(agent);
+    return first;
 }
 
 json_t *progress_to_json(const Agent *agent) {
-    return course_to_json(&agent->progress.course);
+    json_t *progress = course_to_json(&agent->progress.course);
+    if (agent->stage != STAGE_RUNNING || !json_array_size(agent->gpus.usage))
+        return progress;
+    progress = progress ? progress : json_object();
+    json_object_set(progress, "gpus", agent->gpus.usage);
+    return progress;
 }

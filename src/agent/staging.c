@@ -98,7 +98,8 @@ static bool make_folders(const Staging *staging, json_t *folders, GError **error
     json_put(folders, "runtimeDir", runtime ? json_text(scripts) : NULL);
     return folder_create(site->cache.workers_folder, error) && folder_create(site->output_folder, error) &&
            folder_create(scratch, error) && extract_embedded("src/agent/hook/", hook, error) &&
-           (!runtime || extract_embedded(prefix, scripts, error));
+           (!runtime ||
+            (extract_embedded("runtimes/common/", scripts, error) && extract_embedded(prefix, scripts, error)));
 }
 
 json_t *stage_job(const json_t *arguments, void *site, Meter *meter, GError **error) {

@@ -39,6 +39,7 @@ typedef struct {
     Trigger *setup_retry;
     int setup_failures;
     bool setup_begun, set_up;
+    bool script_launches; /* the command is a shell script that starts a launcher */
 } Preparation;
 
 typedef enum { CREW_WORKING, CREW_TERMINATING, CREW_DUMPING, CREW_KILLING } CrewState;
@@ -48,6 +49,7 @@ typedef struct {
     GHashTable *spared; /* pids of children that belong to no attempt */
     Trigger *timer;
     char *master_host;
+    json_t *addresses;
     int master_port;
     CrewState state;
     Millis deadline; /* of the grace period, or of the stack dump */
@@ -94,6 +96,17 @@ typedef struct {
 } Vigil;
 
 typedef struct {
+    Worker *reader; /* nvidia-smi, while it runs */
+    Trigger *timer;
+    Millis read_at;
+    json_t *listed;
+    json_t *names, *variables;  /* this node's, and what confines its workers to them */
+    json_t *usage, *idle_usage; /* of those: now, and with no workers */
+    Millis waiting_since;       /* while no attempt may start, else 0 */
+    bool said_waiting;
+} Gpus;
+
+typedef struct {
     Background *sync;
     Trigger *timer;
     json_t *synced;
@@ -126,6 +139,7 @@ typedef struct {
     Saves saves;
     TaskSlot tasks[TASK_COUNT];
     Vigil vigil;
+    Gpus gpus;
     Logbook logbook;
 } Agent;
 
@@ -162,6 +176,8 @@ char *prepare_activity(const Agent *agent);
 void prepare_clear(Agent *agent);
 
 /* launch.c */
+/* Looks for a launcher in the command's shell script, once the code is there. */
+void launch_read_script(Agent *agent);
 int workers_per_node(const Agent *agent);
 /* Starts a worker, a parked successor or, for NO_RANK, the setup command. Sets the agent's failure if it cannot. */
 Worker *launch_process(Agent *agent, int local_rank, bool parked);
@@ -181,7 +197,8 @@ void crew_clear(Agent *agent);
 
 /* progress.c */
 void progress_reset(Agent *agent);
-void progress_on_line(Agent *agent, const Worker *worker, const WorkerLine *line);
+/* Returns whether the line has the attempt's first step. */
+bool progress_on_line(Agent *agent, const Worker *worker, const WorkerLine *line);
 /* As course_to_json, and `gpus`: [{utilization, memoryMiB, totalMiB}] if the node has any. */
 json_t *progress_to_json(const Agent *agent);
 
@@ -217,6 +234,16 @@ extern const BackgroundFn CHORES[TASK_COUNT];
 void vigil_check(Agent *agent);
 /* The account of a hang, after the stacks have been dumped. */
 Failure *vigil_describe(const Agent *agent, const Worker *worker, bool frozen);
+
+/* gpus.c */
+/* True if the job's shape depends on what it finds; it then calls prepare_start itself. */
+bool gpus_find(Agent *agent);
+/* Under `mlt run`, starts no more workers by default than the node has GPUs. */
+void gpus_fit_spec(Agent *agent);
+/* Holds the next attempt back until the memory that the last one took is free. */
+void gpus_await_memory(Agent *agent);
+void gpus_on_exit(Agent *agent, pid_t pid);
+void gpus_clear(Agent *agent);
 
 /* logbook.c */
 void logbook_init(Agent *agent);

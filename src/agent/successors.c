@@ -13,7 +13,8 @@
 
 enum { MOST_DEATHS = 3 };
 
-/* Proof that this interpreter runs the hook. Without it a successor would not park but train. */
+/* Proof that this interpreter runs the hook, without which a successor would not park but train, and that the script's
+ * imports take no GPU. It comes when they are done. */
 static bool hook_has_answered(Agent *agent) {
     const Worker *worker = agent->crew.workers->len ? agent->crew.workers->pdata[0] : NULL;
     char greeting;
@@ -25,8 +26,12 @@ static void park(void *data) {
     Agent *agent = data;
     Successors *successors = &agent->successors;
     if (agent->stage != STAGE_RUNNING || agent->crew.state != CREW_WORKING || agent->failure ||
-        !launch_can_park(agent) || successors->deaths >= MOST_DEATHS || !hook_has_answered(agent))
+        !launch_can_park(agent) || successors->deaths >= MOST_DEATHS)
         return;
+    if (!hook_has_answered(agent)) {
+        successors_schedule(agent, SECONDS(1));
+        return;
+    }
     Memory memory = memory_read();
     if (memory.available - workers_per_node(agent) * ROOM_FOR_ONE < memory.capacity / SHARE_FREE_TO_PARK)
         return;

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "agent/escapes.h"
 #include "base/files.h"
 #include "gang/failure.h"
 
@@ -25,12 +26,11 @@ static void add_to_tail(Worker *worker, const char *line) {
 static void on_line(void *data, const char *text, size_t length, char end) {
     WorkerPipe *pipe = data;
     Worker *worker = pipe->worker;
-    WorkerLine line = {text, length, pipe == worker->pipes, .shown = true};
-    if (end == '\r') {
-        /* Bars wipe themselves out with spaces. */
-        line.shown = strspn(text, " ") < length && clock_now() - pipe->last_redraw >= REDRAW_INTERVAL;
-        pipe->last_redraw = line.shown ? clock_now() : pipe->last_redraw;
-    }
+    WorkerLine line = {text, length, pipe == worker->pipes, .redraw = end == '\r' || escapes_mark_frame(text, length)};
+    /* Bars wipe themselves out with spaces. */
+    line.shown = !line.redraw || (strspn(text, " \b") < length && clock_now() - pipe->last_redraw >= REDRAW_INTERVAL);
+    if (line.redraw && line.shown)
+        pipe->last_redraw = clock_now();
     if (line.shown)
         add_to_tail(worker, text);
     worker->on_line(worker->data, worker, &line);

@@ -13,7 +13,8 @@ typedef struct {
     const char *text;
     size_t length;
     bool is_stdout;
-    bool shown; /* false for most of a progress bar's redraws, which would fill the log */
+    bool redraw; /* a frame of a progress bar */
+    bool shown;  /* false for most of those, which would fill the log */
 } WorkerLine;
 
 typedef void (*WorkerLineFn)(void *data, Worker *worker, const WorkerLine *line);

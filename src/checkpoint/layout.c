@@ -23,7 +23,8 @@ FileRole layout_role(const char *path, const json_t *ignore) {
         if (any_part_matches(path, json_string_value(pattern)))
             return FILE_LOG;
     if (matches_any(path, WORDS("*.tmp", "*.tmp.*", "*.temp", "*.part", "*.partial", "*.lock", ".tmp*", "tmp-*",
-                                "*-tmp", "*-tmp-*", "*_tmp", ".nfs*", ".mlt-partial-*")))
+                                "*-tmp", "*-tmp-*", "*_tmp", "*_temp", "*.tempstate*", "checkpoint.tmp*",
+                                "workertemp_*", ".nfs*", ".mlt-partial-*")))
         return FILE_TEMPORARY;
     return matches_any(path, WORDS("*tfevents*", "wandb", "mlruns", "*.log", "log.txt", "hparams.yaml", "metrics.csv",
                                    "metrics.jsonl"))
@@ -75,8 +76,11 @@ void layout_add_needs(const char *path, int world_size, json_t *needs) {
     if (is_named(path, "*.distcp"))
         add_need(needs, path, ".metadata");
     g_autofree char *folder = layout_save_folder(path);
-    /* Transformers' Trainer. Its final model, outside any numbered folder, has none of these markers. */
-    if (!folder || !(is_named(path, "training_args.bin") || is_named(path, "trainer_state.json")))
+    /* Transformers' Trainer. Its final model, outside any numbered folder, has none of these markers.
+     * The other ranks write their random states without waiting for rank 0 to begin. */
+    bool of_the_trainer = is_named(path, "training_args.bin") || is_named(path, "trainer_state.json") ||
+                          text_matches(path, "(^|/)checkpoint-[0-9]+/rng_state_[0-9]+\\.pth$");
+    if (!folder || !of_the_trainer)
         return;
     add_need(needs, path, "trainer_state.json");
     for (int rank = 0; rank < world_size; rank++) {

@@ -34,6 +34,47 @@ static void render_hyperparameters(json_t *spec, const json_t *object) {
     json_put(spec, "hyperparametersJson", json_string(all));
 }
 
+#define LAUNCHER                                                                                                       \
+    "(\\S*/)?(torchrun|deepspeed|accelerate launch|python[0-9.]* (-\\w+ )*-m "                                         \
+    "(torch\\.distributed\\.(run|launch)|accelerate\\.commands\\.launch))"
+
+bool shell_starts_ranks(const char *script) {
+    /* Only where a command begins, so not in a comment or in `pip install deepspeed`. */
+    g_auto(GStrv) lines = g_strsplit(script, "\n", 0);
+    for (GStrv line = lines; *line; line++)
+        if (text_matches(
+                *line,
+                "^([^#]*[;&|({])?\\s*+((\\w+=\\S*|exec|time|env|nohup|then|else|do|(uv|poetry) run)\\s++)*+" LAUNCHER
+                "(\\s|$)"))
+            return true;
+    return false;
+}
+
+static char *command_line(const json_t *command) {
+    g_auto(GStrv) words = json_to_strv(command);
+    return g_strjoinv(" ", words);
+}
+
+bool command_starts_ranks(const json_t *command) {
+    g_autofree char *line = command_line(command);
+    if (text_matches(line, "^(\\S*/)?(ba|da|z)?sh (-\\w+ )*-\\w*c "))
+        return shell_starts_ranks(strstr(line, "c ") + 2);
+    return text_matches(line, "^((uv|poetry) run )?" LAUNCHER "( |$)");
+}
+
+/* With these, each node would train by itself, and nothing would say so. */
+static void check_launcher(const json_t *spec, Problems *problems) {
+    g_autofree char *line = command_line(json_at(spec, "command"));
+    if (json_int_or(spec, "nodes", 1) == 1 || json_at(spec, "launch"))
+        return;
+    if (text_matches(line, "^(\\S*/)?torchrun( (?!\\S*\\.py )\\S+)*? --(standalone|nnodes[= ]1)( |$)"))
+        problem_add(problems, WORDS("spec", "command"),
+                    "torchrun's --standalone and --nnodes=1 keep the nodes apart; leave them out");
+    if (text_matches(line, "^(\\S*/)?deepspeed ") && !strstr(line, " --no_ssh"))
+        problem_add(problems, WORDS("spec", "command"),
+                    "deepspeed reaches other nodes by SSH; start the script with python, and mlt starts its ranks");
+}
+
 JobSpec *job_spec_resolve(const json_t *object, const json_t *runtimes, Target target, Problems *problems) {
     g_autoptr(json_t) spec = json_deep_copy(json_at(object, "spec"));
     schema_check(schema_of_member(schema_of_job(), "spec"), spec, WORDS("spec"), problems);
@@ -49,15 +90,8 @@ JobSpec *job_spec_resolve(const json_t *object, const json_t *runtimes, Target t
     for (const char *const *field = WORDS("command", "setup", "env", "resources"); *field; field++)
         turn_into_text(json_at(spec, *field));
     render_hyperparameters(spec, object);
-    return job_spec_from_json(spec);
-}
-
-static bool starts_its_own_ranks(const json_t *command) {
-    g_auto(GStrv) words = json_to_strv(command);
-    g_autofree char *line = g_strjoinv(" ", words);
-    return text_matches(line, "^(\\S*/)?(torchrun|deepspeed|accelerate launch|python[0-9.]* (-\\w+ )*-m "
-                              "(torch\\.distributed\\.(run|launch)|accelerate\\.commands\\.launch))( |$)") ||
-           text_matches(line, "^(\\S*/)?(ba|da|z)?sh -\\w*c (?s:.*[\\s;&])?(torchrun|accelerate launch) ");
+    check_launcher(spec, problems);
+    return problems->len ? NULL : job_spec_from_json(spec);
 }
 
 static int count_gpus(const json_t *resources) {
@@ -90,7 +124,7 @@ JobSpec *job_spec_from_json(json_t *json) {
         .least_nodes = MIN(least_nodes, nodes),
         .processes_per_node = (int)json_int_or(json, "processesPerNode", process_per_gpu ? MAX(gpus, 1) : 1),
         .gpus = gpus,
-        .launch_per_node = launch ? text_equal(launch, "perNode") : starts_its_own_ranks(json_at(json, "command")),
+        .launch_per_node = launch ? text_equal(launch, "perNode") : command_starts_ranks(json_at(json, "command")),
         .keep = (int)json_int_or(json, "checkpoints.keep", 3),
         .recovery =
             {

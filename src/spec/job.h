@@ -40,5 +40,9 @@ JobSpec *job_spec_from_json(json_t *json);
 void job_spec_free(JobSpec *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JobSpec, job_spec_free)
 
+/* Whether a command, or the text of a shell script, runs a known launcher such as torchrun. */
+bool command_starts_ranks(const json_t *command);
+bool shell_starts_ranks(const char *script);
+
 /* Every string in the spec that names a place. The array shares them, so they can be rewritten in place. */
 json_t *job_spec_places(const JobSpec *spec);

@@ -1,4 +1,4 @@
-"""The built-in Neural Network runtime."""
+"""The built-in Neural Network runtime, and the table reader that it shares with Gradient Boosting."""
 
 import json
 import os
@@ -13,7 +13,7 @@ import pytest
 
 from tests.harness.tools import PYTHON_PREFIX, ROOT, run
 
-RUNTIME = ROOT / "runtimes/neural-network"
+RUNTIME = ROOT / "runtimes/common"
 sys.path.insert(0, str(RUNTIME))
 import tables  # noqa: E402
 
@@ -96,14 +96,16 @@ UNUSABLE = {
     "title": ("Sales in May\n" + CLEAN, "not a table with one header row"),
     "title in a spreadsheet": ("Sales in May,,\n" + CLEAN, "remove any title"),
     "stray text": (CLEAN.replace("4.25", "4.25 kg"), "holds numbers, but also '4.25 kg'"),
+    "one label": (CLEAN.replace("yes", "no"), "the same value in every row"),
     "empty": ("", "data.csv is"),
 }
 
 
 def read(folder, text):
     (folder / "data.csv").write_bytes(text.encode())
-    table = tables.read_table(folder, None)
-    return list(table.features.columns), table.features.fillna(-1).to_numpy().tolist(), table.target.tolist()
+    table = tables.read_table(folder, None, "auto")
+    labels = [table.classes[code] for code in table.target]
+    return list(table.features.columns), table.features.fillna(-1).to_numpy().tolist(), labels
 
 
 @pytest.mark.parametrize("text", SAME_TABLE.values(), ids=SAME_TABLE.keys())
@@ -123,13 +125,14 @@ def test_setup_installs_only_the_readers_that_are_missing(tmp_path):
     run("python", "-m", "venv", tmp_path / "image")
     (tmp_path / "runtime").mkdir()
     (tmp_path / "runtime/pyarrow.py").touch()
-    script = shutil.copy(RUNTIME / "add_readers.py", tmp_path / "runtime")
+    script = shutil.copy(RUNTIME / "add_packages.py", tmp_path / "runtime")
     with zipfile.ZipFile(tmp_path / "pandas-2.3.3-py3-none-any.whl", "w") as wheel:
         wheel.writestr("pandas/__init__.py", "")
         wheel.writestr("pandas-2.3.3.dist-info/METADATA", "Metadata-Version: 2.1\nName: pandas\nVersion: 2.3.3\n")
         wheel.writestr("pandas-2.3.3.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         wheel.writestr("pandas-2.3.3.dist-info/RECORD", "")
+    setup = (tmp_path / "image/bin/python", script, "pandas==2.3.3", "pyarrow==22.0.0")
     offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path), "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
-    assert "installed pandas-2.3.3" in run(tmp_path / "image/bin/python", script, env=offline).stdout
+    assert "installed pandas-2.3.3" in run(*setup, env=offline).stdout
     assert os.path.exists(tmp_path / "runtime/pandas/__init__.py")
-    assert run(tmp_path / "image/bin/python", script, env=offline).stdout == ""
+    assert run(*setup, env=offline).stdout == ""

@@ -1,15 +1,35 @@
-"""Runs inside each worker's Python, before its script, and must change nothing but the time.
+"""Runs inside each worker's Python, before its script, and must change nothing that the script computes.
 
-It takes itself out of the environment, lets the agent ask for stack dumps and, for a warm start, does the script's
-leading imports and then waits for the agent's word. It uses the standard library only, and Python 3.8 or later.
+It takes itself out of the environment, lets the agent ask for stack dumps, shortens the frameworks' needless waits and,
+for a warm start, does the script's leading imports and then waits for the agent's word. It uses the standard library
+only, and Python 3.8 or later.
 """
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
 import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
 
 HOOK_FOLDER = os.path.dirname(os.path.abspath(__file__))
+PATH_WITH_HOOK = os.environ.get("PYTHONPATH", "")
+LAUNCHER_MODULES = ("torch.distributed.run", "torch.distributed.launch", "accelerate.commands.launch")
+
+
+def command_line() -> list[str]:
+    with open("/proc/self/cmdline", "rb") as words:
+        return os.fsdecode(words.read()).split("\0")[:-1]
+
+
+def is_launcher() -> bool:
+    program = os.path.basename(sys.argv[0])
+    if program == "-m":
+        return command_line()[-len(sys.argv)] in LAUNCHER_MODULES
+    return program in ("torchrun", "deepspeed") or (program, *sys.argv[1:2]) == ("accelerate", "launch")
 
 
 def leave_no_trace() -> None:
@@ -35,6 +55,32 @@ def dump_stacks_on_request() -> None:
     import signal
 
     faulthandler.register(signal.SIGRTMAX - 3, all_threads=True)
+
+
+def cut_short_jax_farewell() -> None:
+    """After an exception JAX waits five minutes for the other ranks to exit too, while they wait for this one."""
+    report = sys.excepthook
+
+    def report_and_leave(*exception: Any) -> None:
+        report(*exception)
+        if getattr(getattr(sys.modules.get("jax._src.distributed"), "global_state", None), "client", None):
+            import threading
+
+            timer = threading.Timer(1, os._exit, [1])
+            timer.daemon = True
+            timer.start()
+
+    sys.excepthook = report_and_leave
+
+
+class LightningBars:
+    """Sees Lightning being imported, and has Rich draw its bar. On a pipe it would show nothing until the end."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> None:
+        if name in ("lightning.pytorch", "pytorch_lightning"):
+            os.environ.setdefault("TTY_COMPATIBLE", "1")
+            os.environ.setdefault("COLUMNS", "200")  # or the metrics wrap
 
 
 def is_the_users_own(module: str, folders: list[str]) -> bool:
@@ -71,26 +117,90 @@ def run_leading_imports(script: str) -> bool:
     return True
 
 
-def wait_for_rendezvous_host() -> None:
-    """Have ranks poll for rank 0's store. PyTorch sleeps up to a second if its first try comes too early."""
-    rendezvous = sys.modules.get("torch.distributed.rendezvous")
-    create_store = getattr(rendezvous, "_create_c10d_store", None)
-    if create_store is None:
-        return
+def wait_until_listening(host: str, port: int) -> None:
     import socket
-    import time
 
-    def create_store_when_hosted(host: str, port: int, rank: int, *args: object, **kwargs: object) -> object:
-        give_up_at = time.monotonic() + 10
-        while rank != 0 and time.monotonic() < give_up_at:
-            try:
-                socket.create_connection((host, port), timeout=1).close()
-                break
-            except OSError:
-                time.sleep(0.002)
-        return create_store(host, port, rank, *args, **kwargs)
+    give_up_at = time.monotonic() + 10
+    while time.monotonic() < give_up_at:
+        try:
+            socket.create_connection((host, port), timeout=1).close()
+            return
+        except OSError:
+            time.sleep(0.002)
 
-    vars(rendezvous)["_create_c10d_store"] = create_store_when_hosted
+
+def create_store(original: Callable[..., object], host: str, port: int, rank: int, *args: Any, **kwargs: Any) -> object:
+    if rank != 0:
+        wait_until_listening(host, port)
+    return original(host, port, rank, *args, **kwargs)
+
+
+def create_jax_client(original: Callable[..., object], address: str, *args: Any, **kwargs: Any) -> object:
+    host, _, port = address.rpartition(":")
+    wait_until_listening(host.strip("[]"), int(port))
+    return original(address, *args, **kwargs)
+
+
+def join_xgboost_tracker(original: Callable[..., object], **settings: Any) -> object:
+    """The tracker complains of a mere probe, so try the real thing, without its pauses."""
+    import warnings
+
+    give_up_at = time.monotonic() + 300
+    while "dmlc_retry" not in settings and time.monotonic() < give_up_at:
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "(?s).*Failed to connect")
+                return original(**settings, dmlc_retry=1)
+        except ValueError as error:
+            if "Failed to connect to the tracker" not in str(error):
+                raise
+            time.sleep(0.005)
+    return original(**settings)
+
+
+def poll_for_rank_0() -> None:
+    """Each of these sleeps for a second or more if its first try comes before rank 0 listens."""
+    for module_name, name, wrapper in (
+        ("torch.distributed.rendezvous", "_create_c10d_store", create_store),
+        ("jaxlib._jax", "get_distributed_runtime_client", create_jax_client),
+        ("xgboost.collective", "init", join_xgboost_tracker),
+    ):
+        module = sys.modules.get(module_name)
+        if hasattr(module, name):
+            setattr(module, name, functools.partial(wrapper, getattr(module, name)))
+
+
+@contextlib.contextmanager
+def noting_variables(read: set[str]) -> Iterator[None]:
+    """Collect the names that are looked up in os.environ, other than by copying all of it."""
+
+    class Listed(str):
+        pass
+
+    class Watched(os._Environ):  # type: ignore[type-arg]
+        def __iter__(self) -> Iterator[str]:
+            return map(Listed, super().__iter__())
+
+        def __getitem__(self, name: str) -> object:
+            if not isinstance(name, Listed):
+                read.add(name)
+            return super().__getitem__(name)
+
+    os.environ.__class__ = Watched
+    try:
+        yield
+    finally:
+        os.environ.__class__ = os._Environ
+
+
+def holds_a_device() -> bool:
+    """Whether an import has started a framework's runtime, which takes GPU memory or fixes the cluster."""
+    torch = sys.modules.get("torch.cuda")
+    jax = sys.modules.get("jax._src.xla_bridge")
+    tensorflow = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
+    return bool(
+        getattr(torch, "_initialized", 0) or getattr(jax, "_backends", 0) or getattr(tensorflow, "_initialized", 0)
+    )
 
 
 def warm_up(script: str, parked: bool) -> None:
@@ -100,7 +210,7 @@ def warm_up(script: str, parked: bool) -> None:
     try:
         if run_leading_imports(script) and parked and "torch" in sys.modules:
             __import__("torch._dynamo")  # every optimizer's first use imports it
-        wait_for_rendezvous_host()
+        poll_for_rank_0()
     except Exception:
         pass  # the script will meet the same error, with its own traceback
     finally:
@@ -113,8 +223,12 @@ def park(control: int) -> None:
     import select
 
     os.set_inheritable(control, False)
-    os.write(control, b"+")
-    warm_up(sys.argv[0], parked=not select.select([control], [], [], 0)[0])
+    read_by_imports: set[str] = set()
+    with noting_variables(read_by_imports):
+        warm_up(sys.argv[0], parked=not select.select([control], [], [], 0)[0])
+    # The agent parks successors only for a worker that has said this.
+    if not holds_a_device():
+        os.write(control, b"+")
     with open(control, "rb") as stream:
         message = stream.read()
     if not message:
@@ -125,10 +239,22 @@ def park(control: int) -> None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
+    interpreter = command_line()[: -len(sys.argv)]
     sys.argv[:] = go.get("argv", sys.argv)
+    if read_by_imports & go["environment"].keys():
+        # A library holds on to the last attempt's value, so start cold after all.
+        os.execve(sys.executable, interpreter + sys.argv, {**os.environ, "PYTHONPATH": PATH_WITH_HOOK})
 
 
 leave_no_trace()
 dump_stacks_on_request()
+if "JAX_COORDINATOR_ADDRESS" in os.environ:
+    cut_short_jax_farewell()
+sys.meta_path.insert(0, LightningBars)
+if os.environ.pop("MLT_HOOK_ONE_RANK", None) and is_launcher():
+    print("LaunchError: each worker would start ranks of its own; set launch: perNode", file=sys.stderr, flush=True)
+    os._exit(1)
+if is_launcher():
+    os.environ["PYTHONPATH"] = PATH_WITH_HOOK  # for the ranks that it starts
 if "MLT_HOOK_CONTROL" in os.environ and sys.argv[0].endswith(".py"):
     park(int(os.environ.pop("MLT_HOOK_CONTROL")))

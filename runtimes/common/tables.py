@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -19,7 +20,18 @@ class TableError(Exception):
 @dataclass
 class Table:
     features: pd.DataFrame  # numbers, with NaN where a cell is missing
-    target: pd.Series
+    target: pd.Series  # numbers, or positions in `classes`
+    classes: list[Any] | None
+
+    def describe(self, scores: dict[str, float]) -> dict[str, Any]:
+        """What a user needs beside the model, to feed it and to read its answers."""
+        return {
+            "task": "regression" if self.classes is None else "classification",
+            "features": list(self.features.columns),
+            "target": self.target.name,
+            "classes": self.classes,
+            "heldOut": scores,
+        }
 
 
 def as_numbers(cells: pd.Series) -> pd.Series:
@@ -100,7 +112,29 @@ def encoded(column: pd.Series) -> pd.DataFrame:
     return pd.get_dummies(column, prefix=column.name, prefix_sep="=").astype("float64")
 
 
-def read_table(folder: Path, target: str | None) -> Table:
+def looks_like_classes(target: pd.Series) -> bool:
+    return target.dtype != "float64" or bool(
+        (target % 1 == 0).all() and target.nunique() <= min(MOST_CATEGORIES, max(2, len(target) ** 0.5))
+    )
+
+
+def with_target(features: pd.DataFrame, target: pd.Series, task: str) -> Table:
+    if target.nunique() == 1:
+        raise TableError(f"the column {target.name!r} has the same value in every row; name another as target")
+    if task == "classification" or (task == "auto" and looks_like_classes(target)):
+        codes, classes = pd.factorize(target, sort=True)
+        if len(classes) > max(MOST_CATEGORIES, len(target) // 2):
+            raise TableError(
+                f"the column {target.name!r} has {len(classes)} different values, such as {target.iloc[0]!r}, "
+                "which are too many for classes; write plain numbers there, or name another as target"
+            )
+        return Table(features, pd.Series(codes, name=target.name), classes.tolist())
+    if target.dtype != "float64":
+        raise TableError(f"regression needs numbers, and the column {target.name!r} holds text")
+    return Table(features, target, None)
+
+
+def read_table(folder: Path, target: str | None, task: str) -> Table:
     frame = read_folder(folder)
     usual = [name for name in frame.columns if name.lower() in ("target", "label", "class")]
     target = target or (usual or frame.columns)[-1]
@@ -110,4 +144,4 @@ def read_table(folder: Path, target: str | None) -> Table:
     if len(frame) < 5 or len(frame.columns) < 2:
         raise TableError(f"training needs 5 rows and 2 columns, and there are {len(frame)} and {len(frame.columns)}")
     features = [encoded(typed(frame[name])) for name in frame.columns if name != target]
-    return Table(pd.concat(features, axis="columns"), typed(frame[target]))
+    return with_target(pd.concat(features, axis="columns"), typed(frame[target]), task)
