@@ -3,13 +3,18 @@
 #include "base/text.h"
 #include "base/yaml.h"
 
-json_t *embedded_documents(const char *path) {
+const char *embedded_text(const char *path) {
     const EmbeddedFile *file = embedded_files;
     while (file->path && !text_equal(file->path, path))
         file++;
     g_assert(file->path);
+    return file->text;
+}
+
+json_t *embedded_documents(const char *path) {
+    const char *text = embedded_text(path);
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) documents = yaml_parse(path, file->text, strlen(file->text), &error);
+    g_autoptr(GPtrArray) documents = yaml_parse(path, text, strlen(text), &error);
     g_assert_no_error(error);
     return yaml_to_json(&(YamlNode){.kind = YAML_LIST, .children = documents}, YAML_AS_MODERN);
 }

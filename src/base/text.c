@@ -85,22 +85,77 @@ char *text_suggest(const char *word, const char *const *candidates) {
     return g_strdup_printf("valid: %s", list);
 }
 
-char *text_printable(const char *text, size_t limit) {
-    g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, limit * 4));
-    GString *printable = g_string_new(NULL);
-    const char *at = valid;
-    for (; *at && printable->len < limit; at = g_utf8_next_char(at)) {
-        if (at[0] == '\033' && at[1] == '[') {
-            at += 1 + strspn(at + 2, "0123456789;?");
-            at += g_ascii_isalpha(at[1]);
-            continue;
-        }
-        gunichar character = g_utf8_get_char(at);
-        g_string_append_unichar(printable, g_unichar_iscntrl(character) ? ' ' : character);
+/* The end of the escape sequence that starts here, by ECMA-48. One that is not closed ends with the text. */
+static const char *skip_escape(const char *at, const char *end) {
+    if (++at == end)
+        return end;
+    if (*at && strchr("]PX^_", *at)) {
+        while (at < end && *at != '\a' && *at != '\033')
+            at++;
+        return at + (at < end && *at == '\a');
     }
-    if (*at)
-        g_string_append(printable, "...");
-    return g_string_free(printable, false);
+    char first_final = *at == '[' ? '@' : '0';
+    at += *at == '[';
+    while (at < end && *at >= ' ' && *at < first_final)
+        at++;
+    return at + (at < end && *at >= first_final && *at <= '~');
+}
+
+static bool is_plain(unsigned char byte) {
+    return (byte >= ' ' && byte <= '~') | (byte == '\t');
+}
+
+bool text_is_plain_ascii(const char *bytes, size_t length) {
+    /* Whole blocks without a branch, which the compiler turns into vector instructions. */
+    enum { BLOCK = 16 };
+    unsigned char odd = 0;
+    size_t at = 0;
+    for (; at + BLOCK <= length; at += BLOCK)
+        for (size_t i = 0; i < BLOCK; i++)
+            odd |= !is_plain((unsigned char)bytes[at + i]);
+    for (; at < length; at++)
+        odd |= !is_plain((unsigned char)bytes[at]);
+    return !odd;
+}
+
+GString *text_without_controls(const char *bytes, size_t length) {
+    GString *plain = g_string_sized_new(length);
+    for (const char *at = bytes, *end = bytes + length; at < end;) {
+        if (*at == '\033') {
+            at = skip_escape(at, end);
+        } else if ((unsigned char)*at < 0x80) {
+            g_string_append_c(plain, is_plain((unsigned char)*at) ? *at : ' ');
+            at++;
+        } else {
+            gunichar character = g_utf8_get_char_validated(at, end - at);
+            bool valid = g_unichar_validate(character);
+            g_string_append_unichar(plain, !valid ? 0xFFFD : g_unichar_iscntrl(character) ? ' ' : character);
+            at = valid ? g_utf8_next_char(at) : at + 1;
+        }
+    }
+    return plain;
+}
+
+char *text_printable(const char *text, size_t limit) {
+    size_t length = strnlen(text, limit * 4);
+    GString *printable = text_without_controls(text, length);
+    size_t kept = MIN(printable->len, limit);
+    while ((printable->str[kept] & 0xC0) == 0x80)
+        kept++;
+    if (kept < printable->len || text[length])
+        g_string_append(g_string_truncate(printable, kept), "...");
+    return g_strdelimit(g_string_free(printable, false), "\t", ' ');
+}
+
+int character_width(gunichar character) {
+    return character < 0x80 ? 1 : g_unichar_iszerowidth(character) ? 0 : 1 + g_unichar_iswide(character);
+}
+
+int text_width(const char *printable) {
+    int width = 0;
+    for (; *printable; printable = g_utf8_next_char(printable))
+        width += character_width(g_utf8_get_char(printable));
+    return width;
 }
 
 char *text_from_double(double value) {

@@ -22,6 +22,14 @@ char *text_suggest(const char *word, const char *const *candidates);
 /* Valid UTF-8 on one line, without terminal control sequences, cut to about `limit` bytes. */
 char *text_printable(const char *text, size_t limit);
 
+/* A line's bytes as valid UTF-8 without escape sequences, and with spaces for control characters other than tabs. */
+GString *text_without_controls(const char *bytes, size_t length);
+/* Whether they are printable ASCII and tabs alone, and so need none of that. */
+bool text_is_plain_ascii(const char *bytes, size_t length);
+/* How many of a terminal's columns it takes. */
+int character_width(gunichar character);
+int text_width(const char *printable);
+
 /* The shortest decimal form that reads back as the same double. */
 char *text_from_double(double value);
 

@@ -238,19 +238,50 @@ YamlNode *yaml_parse_one(const char *name, const char *text, size_t length, GErr
     return NULL;
 }
 
-const YamlNode *yaml_child(const YamlNode *node, const char *key, int *line) {
+/* The number of its children if it has no such child. */
+static guint index_of(const YamlNode *node, const char *key) {
     guint64 index = 0;
+    if (node->kind == YAML_LIST)
+        return g_ascii_string_to_unsigned(key, 10, 0, node->children->len, &index, NULL) ? (guint)index
+                                                                                         : node->children->len;
+    while (index < node->keys->len && !text_equal(((YamlNode *)node->keys->pdata[index])->text, key))
+        index++;
+    return (guint)index;
+}
+
+const YamlNode *yaml_child(const YamlNode *node, const char *key, int *line) {
     if (!node || node->kind == YAML_SCALAR)
         return NULL;
-    if (node->kind == YAML_MAP) {
-        while (index < node->keys->len && !text_equal(((YamlNode *)node->keys->pdata[index])->text, key))
-            index++;
-    } else if (!g_ascii_string_to_unsigned(key, 10, 0, G_MAXUINT, &index, NULL)) {
-        return NULL;
-    }
-    if (index >= node->children->len)
+    guint index = index_of(node, key);
+    if (index == node->children->len)
         return NULL;
     if (line)
         *line = ((YamlNode *)(node->keys ? node->keys : node->children)->pdata[index])->line;
     return node->children->pdata[index];
+}
+
+YamlNode *yaml_node_new(YamlKind kind, const char *text, bool plain) {
+    YamlNode *node = g_rc_box_new(YamlNode);
+    *node = (YamlNode){kind,
+                       YAML_NO_LINE,
+                       g_strdup(text),
+                       plain,
+                       kind == YAML_SCALAR ? NULL : node_list_new(),
+                       kind == YAML_MAP ? node_list_new() : NULL};
+    return node;
+}
+
+YamlNode *yaml_with_child(const YamlNode *node, const char *key, YamlNode *child) {
+    YamlNode *copy = yaml_node_new(node->kind, NULL, false);
+    copy->line = node->line;
+    g_autoptr(YamlNode) new_key = node->keys ? yaml_node_new(YAML_SCALAR, key, false) : NULL;
+    if (new_key && child && child->line != YAML_NO_LINE)
+        yaml_child(node, key, &new_key->line);
+    for (guint i = 0, index = index_of(node, key); i <= node->children->len; i++) {
+        if (i == index && child)
+            add_child(copy, new_key, child);
+        else if (i != index && i < node->children->len)
+            add_child(copy, node->keys ? node->keys->pdata[i] : NULL, node->children->pdata[i]);
+    }
+    return copy;
 }

@@ -4,6 +4,7 @@
 #include "base/json.h"
 
 enum {
+    YAML_NO_LINE = 0, /* of a node that was not read from a file */
     YAML_MAX_DEPTH = 64,
     YAML_MAX_ALIASED_BYTES = 1024 * 1024, /* what all aliases of a file may add to it */
 };
@@ -32,6 +33,12 @@ YamlNode *yaml_parse_one(const char *name, const char *text, size_t length, GErr
 /* A map's value by key, or a list's item by its index as text. `line` gets the key's or the item's line. */
 const YamlNode *yaml_child(const YamlNode *node, const char *key, int *line);
 
+/* An empty collection for a NULL text, else a scalar. */
+YamlNode *yaml_node_new(YamlKind kind, const char *text, bool plain);
+/* A copy of a map or a list, with `child` in place of the one at `key`, or added after the last. A NULL child removes
+ * that one. Nodes are never changed, since aliases share them. */
+YamlNode *yaml_with_child(const YamlNode *node, const char *key, YamlNode *child);
+
 /* How unquoted scalars are typed. */
 typedef enum {
     YAML_AS_TEXT,    /* all are strings */
@@ -40,5 +47,6 @@ typedef enum {
 } YamlTyping;
 
 json_t *yaml_to_json(const YamlNode *node, YamlTyping typing);
+bool yaml_is_null(const YamlNode *node);
 /* One document, with every string quoted that any reader might take for something else. */
 char *yaml_from_json(const json_t *value);

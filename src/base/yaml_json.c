@@ -57,6 +57,11 @@ json_t *yaml_to_json(const YamlNode *node, YamlTyping typing) {
     return collection;
 }
 
+bool yaml_is_null(const YamlNode *node) {
+    g_autoptr(json_t) value = node->kind == YAML_SCALAR ? yaml_to_json(node, YAML_AS_MODERN) : NULL;
+    return json_is_null(value);
+}
+
 static int add_scalar(yaml_document_t *document, const char *text, yaml_scalar_style_t style) {
     return yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1, style);
 }

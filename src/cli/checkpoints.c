@@ -6,6 +6,7 @@
 #include "checkpoint/archive.h"
 #include "cli/cluster.h"
 #include "cli/local_job.h"
+#include "cli/local_runs.h"
 #include "cli/show.h"
 #include "gang/host.h"
 #include "operator/names.h"
@@ -44,11 +45,18 @@ static bool find_on_cluster(Source *source, const KubeFlags *flags, const char *
                        name);
 }
 
-static bool find_source(Source *source, const Invocation *call, const char *state_folder, GError **error) {
+static bool find_source(Source *source, const Invocation *call, const ManifestOptions *changes,
+                        const char *state_folder, GError **error) {
     const char *subject = call->words[1];
     if (g_file_test(subject, G_FILE_TEST_IS_REGULAR) || text_matches(subject, "\\.(ya?ml|json)$")) {
         g_auto(LocalJob) job = {0};
-        source->root = local_job_read(&job, subject, state_folder, error) ? checkpoint_store_in(job.home) : NULL;
+        source->root =
+            local_job_read(&job, subject, changes, state_folder, error) ? checkpoint_store_in(job.home) : NULL;
+        return source->root != NULL;
+    }
+    if (call->local) {
+        g_autoptr(json_t) run = local_runs_find(subject, error);
+        source->root = checkpoint_store_in(json_text_at(run, "status.store"));
         return source->root != NULL;
     }
     if (!strchr(subject, '/'))
@@ -92,12 +100,14 @@ static bool print_list(Store *store, const char *root, const char *const *ids, G
 
 bool checkpoints_command(Invocation *call, GError **error) {
     g_autofree char *folder = NULL, *state_folder = NULL;
+    g_auto(ManifestOptions) changes = {0};
     g_auto(Source) source = {0};
     const GOptionEntry *options =
         OPTIONS(TEXT_OPTION("fetch", 0, &folder, "DIR", "Download a checkpoint there, and verify it"),
                 TEXT_OPTION("id", 0, &source.id, "ID", "This checkpoint, in place of the newest"),
-                TEXT_OPTION("state-dir", 0, &state_folder, "DIR", "As for `mlt run`"));
-    if (!command_parse(call, options, error) || !find_source(&source, call, state_folder, error))
+                TEXT_OPTION("state-dir", 0, &state_folder, "DIR", "As for `mlt run`"), SET_OPTION(&changes),
+                RUNTIME_OPTION(&changes));
+    if (!command_parse(call, options, error) || !find_source(&source, call, &changes, state_folder, error))
         return false;
     g_autoptr(Store) store = store_open(source.root, &source.access, error);
     g_auto(GStrv) ids = store ? archive_list(store, error) : NULL;

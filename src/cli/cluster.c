@@ -1,17 +1,35 @@
 #include "cli/cluster.h"
 
 #include "base/text.h"
+#include "cli/local_runs.h"
 #include "operator/names.h"
 #include "operator/pod_view.h"
 #include "spec/schema.h"
 #include "store/settings.h"
 
 #define POLL_MICROSECONDS 100000
+#define AS_TABLE "application/json;as=Table;v=v1;g=meta.k8s.io"
+#define TABLE_PAGE_ROWS "5000"
 
 bool cluster_open(Cluster *cluster, const KubeFlags *flags, GError **error) {
-    cluster->loop = loop_new();
-    cluster->kube = kube_new(cluster->loop, flags, error);
+    if (!cluster->loop)
+        cluster->loop = loop_new();
+    if (!cluster->kube)
+        cluster->kube = kube_new(cluster->loop, flags, error);
     return cluster->kube != NULL;
+}
+
+bool cluster_open_for(Cluster *cluster, const Invocation *call, GError **error) {
+    if (call->local)
+        cluster->loop = loop_new();
+    return call->local || cluster_open(cluster, &call->kube, error);
+}
+
+json_t *cluster_open_job(Cluster *cluster, const Invocation *call, GError **error) {
+    const char *name = call->words[1];
+    if (!cluster_open_for(cluster, call, error))
+        return NULL;
+    return call->local ? local_runs_find(name, error) : cluster_job(cluster, name, error);
 }
 
 void cluster_close(Cluster *cluster) {
@@ -45,6 +63,25 @@ json_t *cluster_job_request(const Cluster *cluster, const char *name, const char
 
 json_t *cluster_job(const Cluster *cluster, const char *name, GError **error) {
     return cluster_job_request(cluster, name, "", (KubeRequest){0}, error);
+}
+
+json_t *cluster_table(const Cluster *cluster, const char *path, bool with_metadata, GError **error) {
+    g_autoptr(json_t) table = NULL;
+    g_autofree char *token = NULL;
+    do {
+        char *sized = kube_with(kube_with(g_strdup(path), "limit", TABLE_PAGE_ROWS), "continue", token);
+        g_autofree char *page_path = kube_with(sized, "includeObject", with_metadata ? "Metadata" : "None");
+        g_autoptr(json_t) page =
+            kube_request(cluster->kube, &(KubeRequest){.path = page_path, .accept = AS_TABLE}, error);
+        if (!page)
+            return NULL;
+        if (table)
+            json_array_extend(json_array_at(table, "rows"), json_at(page, "rows"));
+        else
+            table = json_incref(page);
+        text_take(&token, g_strdup(json_text_or(page, "metadata.continue", "")));
+    } while (*token);
+    return g_steal_pointer(&table);
 }
 
 bool cluster_delete_job(const Cluster *cluster, const char *name, bool and_wait, GError **error) {
@@ -113,12 +150,37 @@ GPtrArray *cluster_started_pods(const Cluster *cluster, const json_t *job, GErro
     GPtrArray *views = pods ? g_ptr_array_new_with_free_func((GDestroyNotify)pod_view_free) : NULL;
     JSON_EACH (pod, pods) {
         g_autoptr(PodView) view = pod_view_read(pod);
-        if (view && view->agent_started && text_equal(view->job_uid, json_text_at(job, "metadata.uid")))
+        /* A job can be running a second before the kubelet reports its containers. */
+        bool started = view && (view->agent_started || (view->machine && job_phase(job) == PHASE_RUNNING));
+        if (started && text_equal(view->job_uid, json_text_at(job, "metadata.uid")))
             g_ptr_array_add(views, g_steal_pointer(&view));
     }
     if (views)
         g_ptr_array_sort(views, by_node);
     return views;
+}
+
+char *cluster_running_pod(const Cluster *cluster, const json_t *job, int node, GError **error) {
+    g_autoptr(GPtrArray) pods = cluster_started_pods(cluster, job, error);
+    const PodView *chosen = NULL;
+    int running = 0;
+    for (guint i = 0; pods && i < pods->len; i++) {
+        const PodView *pod = pods->pdata[i];
+        running += !pod->agent_done;
+        if (!pod->agent_done && (pod->node == node || (node == ANY_NODE && (!chosen || chosen->node == pod->node))))
+            chosen = pod;
+    }
+    const char *name = json_text_at(job, "metadata.name");
+    if (pods && !running)
+        FAIL(error, ERROR_FAILED, "%s has no running pod; `mlt status %s` says why", name, name);
+    else if (pods && !chosen)
+        FAIL(error, ERROR_FAILED, "%s has %d running pod%s, but none is node %d; nodes are counted from 0", name,
+             running, running > 1 ? "s" : "", node);
+    return chosen ? kube_path("v1", "Pod", chosen->namespace, chosen->name) : NULL;
+}
+
+bool job_has_ended(const json_t *job) {
+    return phase_is_final(job_phase(job)) || (job_is_local(job) && job_phase(job) == PHASE_SUSPENDED);
 }
 
 Phase job_phase(const json_t *job) {

@@ -1,14 +1,16 @@
-/* Stays with a job on a cluster until it gets somewhere. */
+/* Stays with a job until it gets somewhere. */
 #pragma once
 
 #include "cli/cluster.h"
-#include "cli/log_filter.h"
+#include "cli/printer.h"
 
 typedef struct {
-    Phase until;           /* or until it has ended */
-    Millis timeout;        /* 0 for none */
-    bool narrate;          /* say each new status message */
-    const LogFilter *logs; /* print its pods' output, if set */
+    Phase until;        /* or until it has ended */
+    Millis timeout;     /* 0 for none */
+    bool narrate;       /* show the live view or, with no terminal, say each new status message */
+    Printer *logs;      /* print its output, if set */
+    int last;           /* as in OutputQuery */
+    const char *format; /* print the object at each change, as for show_as */
 } FollowPlan;
 
 /* Returns the job as it then is. */

@@ -1,51 +1,151 @@
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/log.h"
-#include "cli/cluster.h"
+#include "base/text.h"
+#include "cli/job_table.h"
+#include "cli/job_watch.h"
+#include "cli/local_runs.h"
+#include "cli/printer.h"
 #include "cli/show.h"
 #include "spec/schema.h"
 
-static json_t *row_of(const json_t *job, Millis now) {
-    g_autofree char *age = show_age(json_text_at(job, "metadata.creationTimestamp"), now);
-    int64_t step = json_int_or(job, "status.progress.step", -1);
-    return json_pack("[s, s, s, s, o, o, s]", json_text_or(job, "metadata.namespace", ""),
-                     json_text_or(job, "metadata.name", ""), json_text_or(job, "status.phase", "Queued"),
-                     json_text_or(job, "status.nodes", "-"),
-                     step < 0 ? json_string("-") : json_format("%" PRId64, step),
-                     json_format("%" PRId64, json_int_or(job, "status.restarts", 0)), age);
+typedef struct {
+    const char *format; /* NULL for a table */
+    TableShape shape;
+    const char *where;
+    json_t *rows;      /* not yet printed */
+    Columns columns;   /* as wide as the rows so far */
+    json_t *last_rows; /* by UID, without the age */
+    bool synced, printed, done;
+    GError **error;
+} Listing;
+
+static void print_job(Listing *listing, const json_t *job) {
+    if (text_equal(listing->format, "name"))
+        printf("%s\n", json_text_at(job, "metadata.name"));
+    else
+        print_object(listing->format, job, listing->printed);
+    listing->printed = true;
 }
 
-static char *table_of(const json_t *jobs, bool with_namespace) {
-    g_autoptr(json_t) rows = json_pack("[[sssssss]]", "NAMESPACE", "NAME", "PHASE", "NODES", "STEP", "RESTARTS", "AGE");
-    JSON_EACH (job, (json_t *)jobs)
-        json_array_append_new(rows, row_of(job, clock_now()));
-    JSON_EACH (row, with_namespace ? NULL : rows)
-        json_array_remove(row, 0);
-    return show_table(rows);
+static void print_rows(Listing *listing) {
+    g_autofree char *text = show_rows(listing->rows, &listing->columns);
+    fputs(text, stdout);
+    json_array_clear(listing->rows);
+}
+
+static void on_change(void *data, json_t *job) {
+    Listing *listing = data;
+    const char *uid = json_text_or(job, "metadata.uid", "");
+    g_autoptr(json_t) ageless = job_table_row_of(&listing->shape, job, 0);
+    if (listing->format)
+        print_job(listing, job);
+    else if (!json_equal(ageless, json_object_get(listing->last_rows, uid)))
+        json_array_append_new(listing->rows, job_table_row_of(&listing->shape, job, clock_now()));
+    json_object_set(listing->last_rows, uid, ageless);
+    if (listing->synced)
+        print_rows(listing);
+    listing->done |= fflush(stdout) != 0;
+}
+
+static void on_delete(void *data, const char *uid, json_t *job) {
+    Listing *listing = data;
+    json_put(job, "status.phase", job && !listing->format ? json_string("Deleted") : NULL);
+    if (job)
+        on_change(listing, job);
+    json_object_del(listing->last_rows, uid);
+}
+
+static void on_synced(void *data) {
+    Listing *listing = data;
+    listing->synced = true;
+    print_rows(listing);
+    fflush(stdout);
+}
+
+static void on_error(void *data, const GError *error) {
+    Listing *listing = data;
+    if (listing->done || (listing->synced && error_is(error, ERROR_TRANSIENT)))
+        return;
+    g_propagate_error(listing->error, g_error_copy(error));
+    listing->done = true;
+}
+
+static void watch_jobs(const Cluster *cluster, const char *path, Listing *listing) {
+    g_autoptr(json_t) last_rows = listing->last_rows = json_object();
+    if (!listing->format)
+        json_array_append_new(listing->rows, job_table_heading(&listing->shape, job_table_columns()));
+    listing->columns.roomy = true;
+    g_autoptr(JobWatch) watch =
+        job_watch_all(cluster, path, &(WatchHandler){on_change, on_delete, on_synced, on_error, listing});
+    loop_run_until(cluster->loop, &listing->done);
+}
+
+static void print_objects(const Cluster *cluster, const char *path, Listing *listing) {
+    g_autoptr(json_t) jobs = cluster->kube ? kube_list(cluster->kube, path, listing->error) : local_runs_list();
+    g_autoptr(json_t) list = json_pack("{s:s, s:s, s:O*}", "apiVersion", "v1", "kind", "List", "items", jobs);
+    if (jobs && !text_equal(listing->format, "name"))
+        print_object(listing->format, list, false);
+    else
+        JSON_EACH (job, jobs)
+            print_job(listing, job);
+}
+
+static void add_local_rows(Listing *listing) {
+    g_autoptr(json_t) runs = local_runs_list();
+    json_array_append_new(listing->rows, job_table_heading(&listing->shape, job_table_columns()));
+    JSON_EACH (run, runs)
+        json_array_append_new(listing->rows, job_table_row_of(&listing->shape, run, clock_now()));
+}
+
+static void add_cluster_rows(const Cluster *cluster, const char *path, Listing *listing) {
+    g_autoptr(json_t) table = cluster_table(cluster, path, listing->shape.with_namespace, listing->error);
+    const json_t *columns = json_at(table, "columnDefinitions");
+    json_array_append_new(listing->rows, job_table_heading(&listing->shape, columns));
+    JSON_EACH (row, json_at(table, "rows"))
+        json_array_append_new(listing->rows, job_table_row(&listing->shape, columns, row));
+}
+
+static void print_table(const Cluster *cluster, const char *path, Listing *listing) {
+    if (cluster->kube)
+        add_cluster_rows(cluster, path, listing);
+    else
+        add_local_rows(listing);
+    if (json_array_size(listing->rows) > 1)
+        print_rows(listing);
+    else if (!cluster->kube)
+        log_line("no runs on this machine");
+    else if (!*listing->error)
+        log_line("no jobs in %s; --local lists the runs on this machine", listing->where);
 }
 
 bool list_command(Invocation *call, GError **error) {
-    gboolean everywhere = false;
-    g_autofree char *format = NULL;
+    gboolean everywhere = false, watch = false;
+    g_autofree char *format = NULL, *selector = NULL;
     g_auto(Cluster) cluster = {0};
-    const GOptionEntry *options =
-        OPTIONS(FLAG_OPTION("all-namespaces", 'A', &everywhere, "The jobs of every namespace"),
-                TEXT_OPTION("output", 'o', &format, "FORMAT", "json or yaml"));
-    if (!command_parse(call, options, error) || !show_check_format(format, error) ||
-        !cluster_open(&cluster, &call->kube, error))
+    const GOptionEntry *options = OPTIONS(
+        FLAG_OPTION("all-namespaces", 'A', &everywhere, "The jobs of every namespace"),
+        TEXT_OPTION("selector", 'l', &selector, "LABELS", "Only the jobs with these labels, such as team=a"),
+        TEXT_OPTION("output", 'o', &format, "wide|name|json|yaml", "With messages, only names, or whole objects"),
+        FLAG_OPTION("watch", 'w', &watch, "Then print each change"));
+    if (!command_parse(call, options, error))
         return false;
-    g_autofree char *path = kube_path(API_VERSION, JOB_KIND, everywhere ? NULL : kube_namespace(cluster.kube), NULL);
-    g_autoptr(json_t) jobs = kube_list(cluster.kube, path, error);
+    if (format && text_index(format, WORDS("wide", "name", "json", "yaml")) < 0)
+        return FAIL(error, ERROR_INPUT, "-o takes wide, name, json or yaml, not \"%s\"", format);
+    if (call->local && selector)
+        return FAIL(error, ERROR_INPUT, "--selector cannot go with --local");
+    if (!cluster_open_for(&cluster, call, error))
+        return false;
+    const char *namespace = everywhere || call->local ? NULL : kube_namespace(cluster.kube);
+    g_autofree char *path = kube_with(kube_path(API_VERSION, JOB_KIND, namespace, NULL), "labelSelector", selector);
+    g_autoptr(json_t) rows = json_array();
+    bool wide = text_equal(format, "wide");
+    Listing listing = {wide ? NULL : format,
+                       {wide, everywhere, call->local},
+                       namespace ? namespace : "any namespace",
+                       rows,
+                       .error = error};
+    (watch ? watch_jobs : listing.format ? print_objects : print_table)(&cluster, path, &listing);
     cluster_explain_missing(error);
-    if (!jobs)
-        return false;
-    if (!format && !json_array_size(jobs)) {
-        log_line("no jobs in %s", everywhere ? "any namespace" : kube_namespace(cluster.kube));
-        return true;
-    }
-    g_autoptr(json_t) list = json_pack("{s:s, s:s, s:O}", "apiVersion", "v1", "kind", "List", "items", jobs);
-    g_autofree char *text = format ? show_as(format, list) : table_of(jobs, everywhere);
-    fputs(text, stdout);
-    return true;
+    return !*error;
 }

@@ -22,14 +22,15 @@ void local_paths_resolve(const JobSpec *spec, const char *file) {
     }
 }
 
-bool local_job_read(LocalJob *job, const char *file, const char *state_folder, GError **error) {
-    if (!(job->manifest = command_read_manifest(file, TARGET_LOCAL, error)))
+bool local_job_read(LocalJob *job, const char *file, const ManifestOptions *options, const char *state_folder,
+                    GError **error) {
+    if (!(job->manifest = manifest_file_read(file, options, TARGET_LOCAL, error)))
         return false;
     json_t *spec = job->manifest->spec->json;
     const char *name = json_text_at(job->manifest->object, "metadata.name");
     g_autofree char *base = command_manifest_folder(file);
     job->state =
-        state_folder ? g_canonicalize_filename(state_folder, NULL) : g_build_filename(base, ".mlt", name, NULL);
+        state_folder ? g_canonicalize_filename(state_folder, NULL) : g_build_filename(base, STATE_FOLDERS, name, NULL);
     if (!g_utf8_validate(base, -1, NULL) || !g_utf8_validate(job->state, -1, NULL))
         return FAIL(error, ERROR_INPUT, "the path of the manifest or of the state folder is not UTF-8");
     if (!json_at(spec, "code"))

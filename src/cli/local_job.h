@@ -1,7 +1,7 @@
 /* A manifest as `mlt run` reads it: with absolute paths, and with its places in a state folder. */
 #pragma once
 
-#include "spec/manifest.h"
+#include "cli/manifest_file.h"
 
 typedef struct {
     Manifest *manifest;
@@ -11,7 +11,8 @@ typedef struct {
 } LocalJob;
 
 /* `state_folder` may be NULL. Creates nothing. */
-bool local_job_read(LocalJob *job, const char *file, const char *state_folder, GError **error);
+bool local_job_read(LocalJob *job, const char *file, const ManifestOptions *options, const char *state_folder,
+                    GError **error);
 void local_job_clear(LocalJob *job);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LocalJob, local_job_clear)
 

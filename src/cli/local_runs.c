@@ -98,12 +98,14 @@ json_t *local_runs_list(void) {
 }
 
 json_t *local_runs_find(const char *name, GError **error) {
-    g_autoptr(json_t) runs = local_runs_list();
-    json_t *named = json_find(runs, "metadata.name", name),
-           *run = named ? named : json_find(runs, "metadata.uid", name);
+    g_autofree char *here = g_get_current_dir(), *folder = g_build_filename(here, STATE_FOLDERS, name, NULL);
+    json_t *run = read_run(folder);
+    g_autoptr(json_t) runs = run ? NULL : local_runs_list();
+    for (const char *const *key = WORDS("metadata.name", "metadata.uid"); !run && *key; key++)
+        run = json_incref(json_find(runs, *key, name));
     if (!run)
         FAIL(error, ERROR_NOT_FOUND, "there is no run \"%s\" on this machine", name);
-    return json_incref(run);
+    return run;
 }
 
 json_t *local_run_reload(const json_t *run) {
@@ -116,7 +118,7 @@ bool local_run_forget(const json_t *run, GError **error) {
     if (is_locked(folder_of(run)))
         return FAIL(error, ERROR_FAILED, "%s is still running; press Ctrl-C in its terminal first",
                     json_text_at(run, "metadata.name"));
-    return unlink(link) == 0 || FAIL_ERRNO(error, "cannot remove %s", link);
+    return unlink(link) == 0 || errno == ENOENT || FAIL_ERRNO(error, "cannot remove %s", link);
 }
 
 /* Not file_write, which waits for the disk: the gang's loop calls this while checkpoints are being written. */

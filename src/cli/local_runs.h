@@ -5,11 +5,12 @@
 #include "base/json.h"
 
 #define LOCAL_NAMESPACE "local"
+#define STATE_FOLDERS ".mlt" /* beside a manifest, by default */
 
 /* MLTraining objects, newest first; two may share a name. A run whose process has died is Failed.
  * `status.store` is the run's home, and `status.stateFolder` its state folder. */
 json_t *local_runs_list(void);
-/* The newest run of that name, or the one with that UID. */
+/* The run of that name in this folder, else the newest of that name, else the one with that UID. */
 json_t *local_runs_find(const char *name, GError **error);
 /* The run as it is now; NULL if its folder is gone or holds a later run. */
 json_t *local_run_reload(const json_t *run);

@@ -7,46 +7,12 @@
 #include "agent/pod_layout.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/completion.h"
+#include "cli/help.h"
+#include "cli/local_runs.h"
 #include "net/http.h"
 
 enum { EXIT_BAD_INPUT = 2 };
-
-static const Command COMMANDS[] = {
-    {"run", "FILE", "Train on this machine; run it again to resume", run_command, 1, 1, false},
-    {"validate", "FILE...", "Check manifests, with no cluster", validate_command, 1, G_MAXINT, false},
-    {"submit", "FILE", "Send a job, its code and its local data to the cluster", submit_command, 1, 1, true},
-    {"list", "", "List the jobs", list_command, 0, 0, true},
-    {"status", "NAME", "Show where a job is, and why", status_command, 1, 1, true},
-    {"logs", "NAME", "Print a job's output", logs_command, 1, 1, true},
-    {"wait", "NAME", "Wait until a job has ended", wait_command, 1, 1, true},
-    {"suspend", "NAME", "Have a job save, stop and free its pods", suspend_command, 1, 1, true},
-    {"resume", "NAME", "Let a suspended job go on", resume_command, 1, 1, true},
-    {"delete", "NAME...", "Delete jobs; what they stored stays", delete_command, 1, G_MAXINT, true},
-    {"checkpoints", "NAME|FILE|URI", "List or fetch a job's checkpoints", checkpoints_command, 1, 1, true},
-    {"cp", "SOURCE DEST", "Copy a file or a tree to or from object storage", cp_command, 2, 2, true},
-    {"install", "", "Install or upgrade mlt on the cluster", install_command, 0, 0, true},
-    {"import", "FILE", "Turn a Kubeflow job, a Job or a StatefulSet into an MLTraining", import_command, 1, 1, false},
-    {"top", "", "Show the GPUs, by node and by job", top_command, 0, 0, true},
-    {"ui", "", "Serve a dashboard of your jobs", ui_command, 0, 0, true},
-    {"uninstall", "", "Remove mlt from the cluster; no data is deleted", uninstall_command, 0, 0, true},
-    {"doctor", "", "Check the cluster as a job would meet it", doctor_command, 0, 0, true},
-    {"cluster", "plan|up|down|export FILE [DIR]", "Create or remove an EKS or GKE cluster that is ready to train",
-     cloud_command, 2, 3, false},
-    {"operator", "", "Run the cluster's jobs (inside the cluster)", operator_command, 0, 0, true},
-    {"agent", "", "Run one node of a job (inside its pod)", agent_command, 0, 0, false},
-};
-
-static void print_help(FILE *stream) {
-    fputs("mlt runs machine-learning training, here or on Kubernetes, and keeps it running.\n\n"
-          "Usage: mlt COMMAND [OPTION...]\n\n",
-          stream);
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++) {
-        g_autofree char *usage = g_strconcat(COMMANDS[i].name, " ", COMMANDS[i].operands, NULL);
-        fprintf(stream, "  %-27s %s\n", usage, COMMANDS[i].summary);
-    }
-    fputs("\n`mlt COMMAND --help` lists a command's options.\n", stream);
-}
 
 /* GnuTLS's GNUTLS_SKIP_GLOBAL_INIT. It comes in with libcurl's LDAP and RTMP, and setting it up costs 0.7 MB. */
 int _gnutls_global_init_skip(void); // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
@@ -72,56 +38,63 @@ static void set_up_libraries(void) {
     signal(SIGPIPE, SIG_IGN);
 }
 
-/* As with kubectl, -n and its kin may come before the command. */
-static int find_command_word(int argc, char **argv) {
-    int position = 1;
-    while (position < argc && text_matches(argv[position], "^(-n|--namespace|--context|--kubeconfig)(=|$)"))
-        position += strchr(argv[position], '=') ? 1 : 2;
-    return position;
+/* Someone who has only used `mlt run` does not expect these commands to ask a cluster. */
+static void mention_local_runs(const Invocation *call) {
+    if (call->command->reach != CLUSTER_OR_LOCAL || call->local || !call->words[0])
+        return;
+    g_autoptr(json_t) runs = local_runs_list();
+    if (call->words[1] ? json_find(runs, "metadata.name", call->words[1]) != NULL : json_array_size(runs) > 0)
+        log_line("for the runs on this machine, add --local");
 }
 
-static bool dispatch(int argc, char **argv, int position, GError **error) {
-    const char *names[G_N_ELEMENTS(COMMANDS) + 1] = {0};
-    for (size_t i = 0; i < G_N_ELEMENTS(COMMANDS); i++)
-        names[i] = COMMANDS[i].name;
-    int index = text_index(argv[position], names);
-    if (index < 0) {
-        g_autofree char *hint = text_suggest(argv[position], names);
-        return FAIL(error, ERROR_INPUT, "unknown command \"%s\"; %s", argv[position], hint);
-    }
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autofree char *program = g_strconcat("mlt ", argv[position], NULL);
-    g_set_prgname(program);
-    g_strv_builder_add(words, program);
-    for (int i = 1; i < argc; i++)
-        if (i != position)
-            g_strv_builder_add(words, argv[i]);
-    Invocation call = {&COMMANDS[index], g_strv_builder_end(words)};
-    bool ok = call.command->run(&call, error);
-    g_strfreev(call.words);
-    g_free(call.kube.namespace);
-    g_free(call.kube.context);
-    g_free(call.kube.kubeconfig);
-    return ok;
-}
-
-int main(int argc, char **argv) {
-    int position = find_command_word(argc, argv);
-    if (position >= argc || text_index(argv[position], WORDS("help", "--help", "-h")) >= 0) {
-        print_help(position >= argc ? stderr : stdout);
-        return position >= argc ? EXIT_BAD_INPUT : EXIT_SUCCESS;
-    }
-    if (text_index(argv[position], WORDS("version", "--version")) >= 0) {
-        puts("mlt " MLT_VERSION);
-        return EXIT_SUCCESS;
-    }
-    set_up_libraries();
-    g_autoptr(GError) error = NULL;
-    if (dispatch(argc, argv, position, &error))
-        return EXIT_SUCCESS;
-    /* A command that fails without an error has told the story itself. */
+/* A command that fails without an error has told the story itself. */
+static int report(const GError *error) {
     g_auto(GStrv) lines = g_strsplit(error ? error->message : "", "\n", 0);
     for (GStrv line = lines; *line; line++)
         log_line("%s", *line);
     return error_is(error, ERROR_INPUT) ? EXIT_BAD_INPUT : EXIT_FAILURE;
+}
+
+static int dispatch(char **arguments, int position) {
+    g_autoptr(GError) error = NULL;
+    const Command *command = command_find(arguments[position], &error);
+    if (!command)
+        return report(error);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_autofree char *first = g_strconcat(g_get_prgname(), " ", command->name, NULL);
+    g_strv_builder_add(words, first);
+    for (int i = 0; arguments[i]; i++)
+        if (i != position)
+            g_strv_builder_add(words, arguments[i]);
+    Invocation call = {command, g_strv_builder_end(words)};
+    int status = command->run(&call, &error) ? EXIT_SUCCESS : call.exit_status ? call.exit_status : report(error);
+    if (error && status == EXIT_FAILURE)
+        mention_local_runs(&call);
+    g_strfreev(call.words);
+    g_free(call.kube.namespace);
+    g_free(call.kube.context);
+    g_free(call.kube.kubeconfig);
+    return status;
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv) {
+    g_set_prgname(g_str_has_suffix(argv[0], "kubectl-mlt") ? "kubectl mlt" : "mlt");
+    char **arguments = argv + 1;
+    int position = command_position((const char *const *)arguments);
+    const char *word = arguments[position];
+    if (text_equal(word, "help") && arguments[position + 1])
+        return dispatch((char *[]){arguments[position + 1], "--help", NULL}, 0);
+    if (!word || text_index(word, WORDS("help", "--help", "-h")) >= 0) {
+        g_autofree char *overview = help_overview();
+        fputs(overview, word ? stdout : stderr);
+        return word ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+    }
+    if (text_index(word, WORDS("version", "--version")) >= 0) {
+        puts("mlt " MLT_VERSION);
+        return EXIT_SUCCESS;
+    }
+    set_up_libraries();
+    if (text_equal(word, COMPLETE_WORD))
+        return completion_print((const char *const *)arguments + position + 1) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return dispatch(arguments, position);
 }

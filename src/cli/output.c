@@ -124,7 +124,8 @@ static void on_line(void *data, const char *line, size_t length, char end) {
 static void on_read(void *data, const KubeReply *reply) {
     Reading *reading = data;
     reading->done = true;
-    if (reply->error)
+    /* 400 is a container that has not started. */
+    if (reply->error && reply->status != 400)
         g_propagate_error(reading->error, g_error_copy(reply->error));
 }
 

@@ -14,11 +14,12 @@
 #include "base/log.h"
 #include "base/processes.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/cluster.h"
+#include "cli/live.h"
 #include "cli/local_job.h"
 #include "cli/local_runs.h"
 #include "cli/log_file.h"
-#include "cli/screen.h"
+#include "cli/printer.h"
 #include "cli/show.h"
 #include "gang/host.h"
 
@@ -44,10 +45,11 @@ struct Run {
     Host *host;
     LocalNode *nodes;
     GHashTable *agents; /* a set of pids */
-    Screen screen;
+    Live *live;
     json_t *object, *status; /* the run as a job, and its status */
     Trigger *save;
-    FILE *console;
+    int console;
+    GString *unwritten; /* for the console */
     Millis said_at;
     bool abandoned, done;
     GError *error;
@@ -55,10 +57,13 @@ struct Run {
 
 static void print_line(void *data, const char *line, size_t length, G_GNUC_UNUSED char end) {
     Run *run = data;
-    for (FILE **stream = (FILE *[]){stdout, run->console, NULL}; *stream; stream++) {
-        fwrite(line, 1, length, *stream);
-        putc('\n', *stream);
-    }
+    print_plain_line(line, length);
+    g_string_append_c(g_string_append_len(run->unwritten, line, (gssize)length), '\n');
+}
+
+static void write_console(Run *run) {
+    fd_write_all(run->console, run->unwritten->str, run->unwritten->len);
+    g_string_truncate(run->unwritten, 0);
 }
 
 static void check_done(Run *run) {
@@ -70,13 +75,12 @@ static void check_done(Run *run) {
 static bool relay_some(LocalNode *node) {
     char chunk[65536];
     ssize_t length = read(node->output, chunk, sizeof chunk);
-    screen_erase(&node->run->screen);
+    live_make_room(node->run->live);
     if (length > 0)
         lines_feed(&node->lines, chunk, (size_t)length);
     if (length == 0)
         g_clear_pointer(&node->trigger, trigger_free);
-    fflush(node->run->console);
-    screen_draw(&node->run->screen);
+    write_console(node->run);
     return length > 0;
 }
 
@@ -117,6 +121,7 @@ static void close_node(LocalNode *node) {
     while (relay_some(node))
         continue;
     lines_finish(&node->lines);
+    write_console(node->run);
     g_clear_pointer(&node->trigger, trigger_free);
     fd_close(&node->output);
     node->pid = 0;
@@ -159,11 +164,13 @@ static void narrate(Run *run, const json_t *before) {
                        !json_equal(json_at(status, "lastFailure.message"), json_at(before, "lastFailure.message"));
     bool restarting =
         record->phase == PHASE_RESTARTING && !json_equal(json_at(status, "phase"), json_at(before, "phase"));
-    bool slow = !run->screen.live && !text_equal(message, json_text_at(before, "message")) &&
+    bool slow = !live_has_view(run->live) && !text_equal(message, json_text_at(before, "message")) &&
                 clock_now() - run->said_at > SECONDS(5) &&
                 (strstr(message, "staging") || strstr(message, "still trying"));
-    screen_erase(&run->screen);
-    if (notice && !text_equal(notice, json_text_at(before, "notice")))
+    bool new_notice = notice && !text_equal(notice, json_text_at(before, "notice"));
+    if (new_notice || new_failure || restarting || new_attempt)
+        live_make_room(run->live);
+    if (new_notice)
         log_line("%s", notice);
     if (new_failure || restarting)
         log_line("Restarting because %s.", record->last_failure->message);
@@ -194,8 +201,9 @@ static void on_advance(void *data) {
     g_autoptr(json_t) before = json_incref(run->status);
     take_status(run);
     narrate(run, before);
-    screen_show(&run->screen, run->status);
-    if (!phase_is_final(gang_record(gang)->phase))
+    live_update(run->live, run->status);
+    /* The end is saved only after the last line of output, since whoever follows the run stops there. */
+    if (!job_has_ended(run->object))
         timer_within(run->save, SAVE_WITHIN);
     else
         timer_cancel(run->save);
@@ -209,7 +217,7 @@ static void on_advance(void *data) {
 
 static void on_interrupt(void *data) {
     Run *run = data;
-    screen_erase(&run->screen);
+    live_make_room(run->live);
     if (run->policy.suspend || phase_is_final(gang_record(host_gang(run->host))->phase)) {
         run->abandoned = run->done = true;
         return;
@@ -231,7 +239,7 @@ static bool open_record(Run *run, const char *uid) {
     /* A new file, so that whoever follows the last run's keeps that one. */
     g_autofree char *console = local_run_console(run->object);
     unlink(console);
-    if (!(run->console = fopen(console, "we")))
+    if ((run->console = open(console, O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) < 0)
         return FAIL_ERRNO(&run->error, "cannot write %s", console);
     g_autoptr(GError) problem = NULL;
     if (local_run_save(run->object, &run->error) && !local_run_enlist(run->object, &problem))
@@ -255,6 +263,8 @@ static void host_job(Run *run) {
     g_autoptr(Trigger) termination = trigger_on_signal(run->loop, SIGTERM, on_interrupt, run);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     g_autoptr(Trigger) saver = run->save = timer_new(run->loop, save, run);
+    g_autoptr(GString) unwritten = run->unwritten = g_string_new(NULL);
+    print_in_blocks();
     open_record(run, uid);
     for (int node = 0; node < run->policy.nodes && !run->error; node++)
         start_agent(run, node);
@@ -268,11 +278,11 @@ static void host_job(Run *run) {
             close_node(&run->nodes[node]);
     gang_advance(host_gang(run->host), clock_now());
     take_status(run);
-    g_clear_pointer(&run->console, fclose);
+    fd_close(&run->console);
     save(run);
     host_free(run->host);
     event_base_loop(run->loop, EVLOOP_NONBLOCK);
-    screen_close(&run->screen);
+    g_clear_pointer(&run->live, live_free);
 }
 
 static bool conclude(const LocalJob *job, const json_t *status, GError **error) {
@@ -294,11 +304,13 @@ static bool conclude(const LocalJob *job, const json_t *status, GError **error) 
 
 bool run_command(Invocation *call, GError **error) {
     g_autofree char *state_folder = NULL;
+    g_auto(ManifestOptions) changes = {0};
     g_auto(LocalJob) job = {0};
     const GOptionEntry *options =
         OPTIONS(TEXT_OPTION("state-dir", 0, &state_folder, "DIR",
-                            "For checkpoints, staged data and output (default .mlt/NAME beside the manifest)"));
-    if (!command_parse(call, options, error) || !local_job_read(&job, call->words[1], state_folder, error) ||
+                            "For checkpoints, staged data and output (default .mlt/NAME beside the manifest)"),
+                SET_OPTION(&changes), RUNTIME_OPTION(&changes));
+    if (!command_parse(call, options, error) || !local_job_read(&job, call->words[1], &changes, state_folder, error) ||
         !local_paths_check(job.manifest, error))
         return false;
     const JobSpec *spec = job.manifest->spec;
@@ -313,7 +325,7 @@ bool run_command(Invocation *call, GError **error) {
     g_autofree LocalNode *nodes = g_new0(LocalNode, spec->nodes);
     g_autoptr(GHashTable) agents = g_hash_table_new(NULL, NULL);
     g_autoptr(Loop) loop = loop_new();
-    Run run = {&job, gang_policy_of(spec, store), loop, .nodes = nodes, agents, screen_open(), .said_at = clock_now()};
+    Run run = {&job, gang_policy_of(spec, store), loop, .nodes = nodes, agents, live_new(loop), .said_at = clock_now()};
     run.policy.owns_store = job.owns_home;
     run.policy.suspend = false;
     run.policy.recovery.hold_on_failure = 0;

@@ -5,53 +5,50 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/show.h"
 
-enum { BAR_WIDTH = 20, USUAL_COLUMNS = 80 };
+enum { USUAL_COLUMNS = 80, USUAL_ROWS = 24 };
 
 Screen screen_open(void) {
-    return (Screen){.live = isatty(STDERR_FILENO) && !text_equal(g_getenv("TERM"), "dumb")};
+    bool live = isatty(STDERR_FILENO) && !text_equal(g_getenv("TERM"), "dumb");
+    return (Screen){live, .colour = live && !(g_getenv("NO_COLOR") && *g_getenv("NO_COLOR"))};
 }
 
-void screen_close(Screen *screen) {
-    screen_erase(screen);
-    g_clear_pointer(&screen->line, g_free);
+char *screen_fit(const char *text, int columns, int rows) {
+    GString *fitting = g_string_new(NULL);
+    int column = 0;
+    for (const char *at = text, *next; *at && (*at != '\n' || --rows > 0); at = next) {
+        next = *at == '\033' ? strchr(at, 'm') + 1 : g_utf8_next_char(at);
+        if (*at != '\033')
+            column = *at == '\n' ? 0 : column + character_width(g_utf8_get_char(at));
+        if (*at == '\033' || column <= columns)
+            g_string_append_len(fitting, at, next - at);
+    }
+    return g_string_free(fitting, false);
+}
+
+/* In one write, so that nothing flickers. */
+static void replace(Screen *screen, char *text) {
+    g_autoptr(GString) codes = g_string_new(screen->drawn ? "\r\033[K" : "");
+    for (const char *at = screen->drawn; at && (at = strchr(at, '\n')); at++)
+        g_string_append(codes, "\033[A\033[K");
+    g_string_append(codes, text ? text : "");
+    fputs(codes->str, stderr);
+    text_take(&screen->drawn, text);
 }
 
 void screen_erase(Screen *screen) {
     if (screen->drawn)
-        fputs("\r\033[K", stderr);
-    screen->drawn = false;
+        replace(screen, NULL);
 }
 
-void screen_draw(Screen *screen) {
+void screen_show(Screen *screen, const char *text) {
     fflush(stdout);
-    if (!screen->live || !screen->line)
+    if (!screen->live)
         return;
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    /* A line that wrapped could not be erased. */
-    long room = (size.ws_col ? size.ws_col : USUAL_COLUMNS) - 1;
-    g_autofree char *fitting = g_utf8_substring(screen->line, 0, MIN(room, g_utf8_strlen(screen->line, -1)));
-    fprintf(stderr, "\r%s\033[K", fitting);
-    screen->drawn = true;
-}
-
-void screen_show_bar(Screen *screen, double done, double total, const char *text) {
-    GString *line = g_string_new(NULL);
-    if (total > 0) {
-        double share = MIN(done / total, 1);
-        for (int cell = 0; cell < BAR_WIDTH; cell++)
-            g_string_append(line, cell < share * BAR_WIDTH ? "█" : "░");
-        g_string_append_printf(line, " %3.0f%%  ", share * 100);
-    }
-    text_take(&screen->line, g_string_free(g_string_append(line, text), false));
-    screen_draw(screen);
-}
-
-void screen_show(Screen *screen, const json_t *status) {
-    g_autofree char *progress = text_equal(json_text_at(status, "phase"), "Running") ? show_progress(status) : NULL;
-    double step = (double)json_int_or(status, "progress.step", 0),
-           total = (double)json_int_or(status, "progress.total", 0);
-    screen_show_bar(screen, step, progress ? total : 0, progress ? progress : json_text_or(status, "message", ""));
+    g_autofree char *fitting =
+        screen_fit(text, (size.ws_col ? size.ws_col : USUAL_COLUMNS) - 1, (size.ws_row ? size.ws_row : USUAL_ROWS) - 1);
+    if (!text_equal(fitting, screen->drawn))
+        replace(screen, g_steal_pointer(&fitting));
 }

@@ -1,19 +1,20 @@
-/* The terminal during a run or a transfer: whole lines above, and on a terminal a live status line below them. */
+/* The terminal during a run or a transfer: whole lines above, and on a terminal a few live lines below them. */
 #pragma once
 
-#include "base/json.h"
+#include <glib.h>
+#include <stdbool.h>
 
 typedef struct {
-    bool live, drawn;
-    char *line;
+    bool live, colour;
+    char *drawn; /* what is on the terminal now */
 } Screen;
 
 Screen screen_open(void);
-void screen_close(Screen *screen);
 
-/* Takes the status line away until the next screen_draw, so that something else can be printed. */
+/* Takes the live lines away until the next screen_show, so that something else can be printed. */
 void screen_erase(Screen *screen);
-void screen_draw(Screen *screen);
-void screen_show(Screen *screen, const json_t *status);
-/* With a bar before the text if `total` is known. */
-void screen_show_bar(Screen *screen, double done, double total, const char *text);
+/* The text's only control characters are line ends and colours. */
+void screen_show(Screen *screen, const char *text);
+
+/* As much of such a text as fits, since lines that wrapped or scrolled away could not be erased. Pure. */
+char *screen_fit(const char *text, int columns, int rows);

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "cli/screen.h"
+#include "cli/view.h"
 
 #define REDRAW_EVERY 100
 
@@ -19,8 +20,9 @@ static void redraw(void *data) {
     Watcher *watcher = data;
     const Meter *meter = background_meter(watcher->work);
     g_autofree char *progress = meter_describe(meter, clock_now() - watcher->started);
-    screen_show_bar(&watcher->screen, (double)meter->done_bytes, (double)meter->total_bytes,
-                    progress ? progress : watcher->label);
+    g_autofree char *bar =
+        view_bar((double)meter->done_bytes, (double)meter->total_bytes, progress ? progress : watcher->label);
+    screen_show(&watcher->screen, bar);
     timer_reset(watcher->redraw, REDRAW_EVERY);
 }
 
@@ -42,7 +44,7 @@ json_t *transfer_run(const char *label, BackgroundFn work, void *context, GError
     watcher.work = background_start(loop, &(BackgroundPlan){work, context, false, on_update, &watcher}, NULL);
     timer_reset(timer, REDRAW_EVERY);
     loop_run_until(loop, &watcher.done);
-    screen_close(&watcher.screen);
+    screen_erase(&watcher.screen);
     json_t *value = json_incref(background_value(watcher.work));
     if (!value && background_meter(watcher.work)->cancelled)
         FAIL(error, ERROR_FAILED, "stopped; the same command goes on from here");

@@ -31,7 +31,7 @@ static bool find_store(Uploader *uploader, const char *why, GError **error) {
     Cluster *cluster = uploader->cluster;
     if (uploader->root)
         return true;
-    if (!cluster->kube && !cluster_open(cluster, uploader->flags, error))
+    if (!cluster_open(cluster, uploader->flags, error))
         return false;
     g_autoptr(json_t) settings = kube_get(cluster->kube, "v1", "ConfigMap", NAMESPACE_STORE, error);
     g_autofree char *store = g_strstrip(g_strdup(json_text_or(settings, "data.uri", "")));

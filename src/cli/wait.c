@@ -16,8 +16,7 @@ bool wait_command(Invocation *call, GError **error) {
     }
     plan.until = (Phase)until;
     g_auto(Cluster) cluster = {0};
-    g_autoptr(json_t) job =
-        cluster_open(&cluster, &call->kube, error) ? cluster_job(&cluster, call->words[1], error) : NULL;
+    g_autoptr(json_t) job = cluster_open_job(&cluster, call, error);
     g_autoptr(json_t) last = job ? follow_job(&cluster, job, &plan, error) : NULL;
     return last && follow_conclude(last, plan.until);
 }

@@ -1,7 +1,5 @@
 #include "kube/tunnel.h"
 
-#include <inttypes.h>
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -12,7 +10,10 @@
 
 /* Each message starts with its channel's number, and each channel with the port's two bytes. */
 #define PROTOCOL "v4.channel.k8s.io"
-enum { DATA_CHANNEL = 0, PORT_BYTES = 2, CHUNK_BYTES = 32 * 1024 };
+enum { DATA_CHANNEL = 0, PORT_BYTES = 2 };
+
+/* The protocol cannot pass on that a client has finished sending, so its reply is awaited for this long a silence. */
+#define REPLY_WITHIN_MILLISECONDS 5000
 
 struct Tunnel {
     Kube *kube;
@@ -23,10 +24,19 @@ struct Tunnel {
 };
 
 typedef struct {
-    Tunnel *tunnel;
     int fd;
     size_t greeting_left[2];
+    GError **error;
 } Connection;
+
+char *tunnel_path(const char *pod, int port) {
+    return g_strdup_printf("%s/portforward?ports=%d", pod, port);
+}
+
+bool tunnel_check(Kube *kube, const char *path, GError **error) {
+    g_autoptr(WebSocket) trial = kube_open_websocket(kube, path, PROTOCOL, error);
+    return trial != NULL;
+}
 
 /* The pod behind a Service's port, as the path to forward to it. NULL with no error if there is no such Service. */
 static char *find_backend(Kube *kube, const char *namespace, const char *name, int port, GError **error) {
@@ -46,7 +56,7 @@ static char *find_backend(Kube *kube, const char *namespace, const char *name, i
                 !text_equal(json_text_at(endpoint, "targetRef.kind"), "Pod"))
                 continue;
             g_autofree char *pod = kube_path("v1", "Pod", namespace, json_text_at(endpoint, "targetRef.name"));
-            return g_strdup_printf("%s/portforward?ports=%" PRId64, pod, json_int_or(target, "port", port));
+            return tunnel_path(pod, (int)json_int_or(target, "port", port));
         }
     }
     if (slices)
@@ -61,37 +71,44 @@ static bool pass_on(void *data, const char *message, size_t length) {
     bool is_data = message[0] == DATA_CHANNEL;
     size_t greeting = MIN(connection->greeting_left[is_data], length - 1);
     connection->greeting_left[is_data] -= greeting;
+    message += 1 + greeting;
+    length -= 1 + greeting;
     /* Anything on the other channel is an error, after which nothing more comes. */
-    return is_data ? fd_write_all(connection->fd, message + 1 + greeting, length - 1 - greeting)
-                   : greeting == length - 1;
+    return is_data ? fd_write_all(connection->fd, message, length)
+                   : !length || FAIL(connection->error, ERROR_FAILED, "%.*s", (int)length, message);
 }
 
-static void *carry(void *data) {
-    g_autofree Connection *connection = data;
-    g_autoptr(WebSocket) socket =
-        kube_open_websocket(connection->tunnel->kube, connection->tunnel->request_path, PROTOCOL, NULL);
-    char chunk[1 + CHUNK_BYTES] = {DATA_CHANNEL};
-    while (socket && websocket_receive(socket, pass_on, connection)) {
-        struct pollfd ends[] = {{connection->fd, POLLIN}, {websocket_fd(socket), POLLIN}};
-        if (poll(ends, 2, -1) <= 0 || !ends[0].revents)
+bool tunnel_carry(Kube *kube, const char *path, int fd, GError **error) {
+    g_auto(Fd) owned = fd;
+    g_autoptr(WebSocket) socket = kube_open_websocket(kube, path, PROTOCOL, error);
+    Connection connection = {fd, {PORT_BYTES, PORT_BYTES}, error};
+    char chunk[WEBSOCKET_CHUNK] = {DATA_CHANNEL};
+    struct pollfd ours[WEBSOCKET_OTHERS] = {{fd, POLLIN}, {-1}};
+    while (socket &&
+           websocket_pump(socket, ours, ours->events ? -1 : REPLY_WITHIN_MILLISECONDS, pass_on, &connection)) {
+        if (!ours->revents)
             continue;
-        ssize_t length = read(connection->fd, chunk + 1, CHUNK_BYTES);
-        if (length <= 0 || !websocket_send(socket, chunk, (size_t)length + 1))
+        ssize_t length = ours->events ? read(fd, chunk + 1, sizeof chunk - 1) : -1;
+        if (length < 0 || (length && !websocket_send(socket, chunk, (size_t)length + 1)))
             break;
+        ours->events = length ? POLLIN : 0;
     }
-    close(connection->fd);
-    return NULL;
+    return !*error;
+}
+
+static void carry(void *data, void *context) {
+    g_autofree int *fd = data;
+    const Tunnel *tunnel = context;
+    g_autoptr(GError) error = NULL;
+    tunnel_carry(tunnel->kube, tunnel->request_path, *fd, &error);
 }
 
 static void *accept_connections(void *data) {
     Tunnel *tunnel = data;
-    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    GThreadPool *carriers = g_thread_pool_new(carry, tunnel, -1, false, NULL);
     for (int fd; (fd = (int)TEMP_FAILURE_RETRY(accept4(tunnel->listener, NULL, NULL, SOCK_CLOEXEC))) >= 0;)
-        g_ptr_array_add(
-            threads, g_thread_new("tunnel", carry,
-                                  g_memdup2(&(Connection){tunnel, fd, {PORT_BYTES, PORT_BYTES}}, sizeof(Connection))));
-    for (guint i = 0; i < threads->len; i++)
-        g_thread_join(threads->pdata[i]);
+        g_thread_pool_push(carriers, g_memdup2(&fd, sizeof fd), NULL);
+    g_thread_pool_free(carriers, false, true);
     return NULL;
 }
 
@@ -121,9 +138,7 @@ bool tunnel_open(Kube *kube, const char *url, Tunnel **tunnel, GError **error) {
     if (!path && !strstr(host, ".svc") &&
         (error_is(problem, ERROR_NOT_FOUND) || strstr(problem->message, "\"services\"")))
         return true;
-    /* Once here, so that a refusal comes with its reason rather than as connections that close. */
-    g_autoptr(WebSocket) trial = path ? kube_open_websocket(kube, path, PROTOCOL, &problem) : NULL;
-    if (!trial)
+    if (!path || !tunnel_check(kube, path, &problem))
         return FAIL(error, ERROR_FAILED, "cannot reach the store's Service %s: %s", host, problem->message);
     *tunnel = g_memdup2(&(Tunnel){kube, g_steal_pointer(&path), .listener = -1}, sizeof(Tunnel));
     return listen_privately(*tunnel, error);

@@ -1,4 +1,4 @@
-/* A way from this machine to a Service inside the cluster, by port forwarding through the API server. */
+/* A way from this machine to a Service or a pod inside the cluster, by port forwarding through the API server. */
 #pragma once
 
 #include "kube/client.h"
@@ -13,3 +13,10 @@ void tunnel_close(Tunnel *tunnel);
 
 /* A Unix socket that only this user can reach. Threads of the tunnel's own serve it. */
 const char *tunnel_socket(const Tunnel *tunnel);
+
+/* The request for a port of the pod at the path `pod`. */
+char *tunnel_path(const char *pod, int port);
+/* Tries it once, so that a refusal comes with its reason rather than as connections that close. */
+bool tunnel_check(Kube *kube, const char *path, GError **error);
+/* Carries one connection to its end, and closes `fd`. Blocks, and is safe from any thread. */
+bool tunnel_carry(Kube *kube, const char *path, int fd, GError **error);

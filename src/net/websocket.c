@@ -1,7 +1,5 @@
 #include "net/websocket.h"
 
-#include <poll.h>
-
 #include "base/json.h"
 
 enum { LARGEST_MESSAGE = 16 * 1024 * 1024, LARGEST_REPLY = 65536 };
@@ -22,6 +20,7 @@ struct WebSocket {
     HttpSession *session;
     int fd;
     GString *input, *message;
+    bool drained; /* TLS holds no bytes that poll cannot see */
 };
 
 /* As http_session_read. */
@@ -81,10 +80,6 @@ void websocket_free(WebSocket *socket) {
     g_string_free(socket->input, true);
     g_string_free(socket->message, true);
     g_free(socket);
-}
-
-int websocket_fd(const WebSocket *socket) {
-    return socket->fd;
 }
 
 static bool send_frame(WebSocket *socket, int opcode, const char *bytes, size_t length) {
@@ -147,11 +142,17 @@ static bool deliver_frames(WebSocket *socket, WebSocketFn on_message, void *data
     return open;
 }
 
-bool websocket_receive(WebSocket *socket, WebSocketFn on_message, void *data) {
-    for (;;) {
-        ssize_t length = read_more(socket);
-        bool open = deliver_frames(socket, on_message, data) && length != 0;
-        if (!open || length < 0)
-            return open;
-    }
+bool websocket_pump(WebSocket *socket, struct pollfd others[WEBSOCKET_OTHERS], int timeout, WebSocketFn on_message,
+                    void *data) {
+    bool has_room = poll(&(struct pollfd){socket->fd, POLLOUT}, 1, 0) > 0;
+    struct pollfd ends[1 + WEBSOCKET_OTHERS] = {{socket->fd, has_room ? POLLIN : POLLIN | POLLOUT}};
+    for (int i = 0; i < WEBSOCKET_OTHERS; i++)
+        ends[1 + i] = (struct pollfd){has_room ? others[i].fd : -1, others[i].events};
+    if (poll(ends, G_N_ELEMENTS(ends), socket->drained ? timeout : 0) == 0 && socket->drained)
+        return false;
+    for (int i = 0; i < WEBSOCKET_OTHERS; i++)
+        others[i].revents = ends[1 + i].revents;
+    ssize_t length = read_more(socket);
+    socket->drained = length < 0;
+    return deliver_frames(socket, on_message, data) && length != 0;
 }

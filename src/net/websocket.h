@@ -1,7 +1,11 @@
 /* A blocking WebSocket client (RFC 6455) whose messages are read as a stream. Debian 12's libcurl has none. */
 #pragma once
 
+#include <poll.h>
+
 #include "net/http.h"
+
+enum { WEBSOCKET_CHUNK = 16000, WEBSOCKET_OTHERS = 2 };
 
 typedef struct WebSocket WebSocket;
 
@@ -10,10 +14,13 @@ WebSocket *websocket_open(const HttpRequest *request, const char *protocol, GErr
 void websocket_free(WebSocket *socket);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WebSocket, websocket_free)
 
-int websocket_fd(const WebSocket *socket);
 /* One binary message. */
 bool websocket_send(WebSocket *socket, const char *bytes, size_t length);
 
 typedef bool (*WebSocketFn)(void *data, const char *message, size_t length);
-/* Delivers the messages that have arrived. False once the socket has closed, or `on_message` has said so. */
-bool websocket_receive(WebSocket *socket, WebSocketFn on_message, void *data);
+/* Waits up to `timeout` milliseconds, or for ever with -1, for messages or for the caller's descriptors, and delivers
+ * one read's worth. Those get their `revents` only while there is room to send WEBSOCKET_CHUNK bytes: so neither
+ * direction can starve or block the other. False at the timeout, once the socket has closed, or if `on_message` says
+ * so. */
+bool websocket_pump(WebSocket *socket, struct pollfd others[WEBSOCKET_OTHERS], int timeout, WebSocketFn on_message,
+                    void *data);

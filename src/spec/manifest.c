@@ -5,11 +5,6 @@
 #include "spec/schema.h"
 #include "spec/values.h"
 
-static bool is_null(const YamlNode *node) {
-    g_autoptr(json_t) value = node->kind == YAML_SCALAR ? yaml_to_json(node, YAML_AS_MODERN) : NULL;
-    return json_is_null(value);
-}
-
 /* Types each value as its field wants it, so that `name: 010` is text and `suspend: no` is false. */
 static json_t *typed_value(const YamlNode *node, const json_t *schema) {
     const char *type = json_text_at(schema, "type");
@@ -25,7 +20,7 @@ static json_t *typed_value(const YamlNode *node, const json_t *schema) {
             const char *key = ((YamlNode *)node->keys->pdata[i])->text;
             const json_t *member = schema_of_member(schema, key);
             /* A known field with nothing after its colon is absent, as it is for the API server. */
-            if (!member || !is_null(node->children->pdata[i]))
+            if (!member || !yaml_is_null(node->children->pdata[i]))
                 json_object_set_new(object, key, typed_value(node->children->pdata[i], member));
         }
         return object;
@@ -94,21 +89,27 @@ bool manifest_accept(const Manifest *manifest, const Problems *problems, GError 
         const Problem *problem = problems->pdata[i];
         const YamlNode *node = manifest->source;
         int line = node->line;
-        for (GStrv step = problem->path; *step; step++)
+        for (GStrv step = problem->path; *step && line != YAML_NO_LINE; step++)
             node = yaml_child(node, *step, &line);
-        g_autofree char *text = problem_describe(problem);
-        g_string_append_printf(message, "%s%s:%d: %s", i ? "\n" : "", manifest->file, line, text);
+        g_autofree char *text = problem_describe(problem),
+                        *origin =
+                            line == YAML_NO_LINE ? g_strdup("--set") : g_strdup_printf("%s:%d", manifest->file, line);
+        g_string_append_printf(message, "%s%s: %s", i ? "\n" : "", origin, text);
     }
     return !problems->len || FAIL(error, ERROR_INPUT, "%s", message->str);
 }
 
 Manifest *manifest_parse(const char *file, const char *text, size_t length, Target target, const json_t *runtimes,
                          GError **error) {
+    g_autoptr(YamlNode) source = yaml_parse_one(file, text, length, error);
+    return source ? manifest_from_yaml(file, source, target, runtimes, error) : NULL;
+}
+
+Manifest *manifest_from_yaml(const char *file, YamlNode *source, Target target, const json_t *runtimes,
+                             GError **error) {
     g_autoptr(Manifest) manifest = g_new0(Manifest, 1);
     manifest->file = g_strdup(file);
-    manifest->source = yaml_parse_one(file, text, length, error);
-    if (!manifest->source)
-        return NULL;
+    manifest->source = g_rc_box_acquire(source);
     manifest->object = typed_object(manifest->source, runtimes);
 
     g_autoptr(Problems) problems = problems_new();

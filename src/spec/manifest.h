@@ -16,6 +16,7 @@ typedef struct {
 /* On failure the error has one line for each problem. `runtimes` is runtime.h's `custom`. */
 Manifest *manifest_parse(const char *file, const char *text, size_t length, Target target, const json_t *runtimes,
                          GError **error);
+Manifest *manifest_from_yaml(const char *file, YamlNode *source, Target target, const json_t *runtimes, GError **error);
 void manifest_free(Manifest *manifest);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
 

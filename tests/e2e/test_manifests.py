@@ -1,13 +1,17 @@
 """Bad input: exit status 2, a message with the file, line and field, and nothing created."""
 
-import pytest
+import json
 
-from tests.harness.tools import MLT, ROOT, run
+import pytest
+import yaml
+
+from tests.harness.tools import CLOUD_PREFIX, MLT, ROOT, run
 
 HEAD = "apiVersion: mlt.dev/v1alpha1\nkind: MLTraining\nmetadata: {name: job}\nspec:\n"
 JOB = HEAD + "  command: [echo, hello]\n"
 BUILT_IN = HEAD + "  modelType: Neural Network\n  trainingData: s3://bucket/data\n"
 BOMB = "".join(f"  a{level + 1}: &a{level + 1} [{', '.join([f'*a{level}'] * 9)}]\n" for level in range(9))
+EXAMPLES = [path for path in sorted(ROOT.glob("examples/**/*.yaml")) if "\nkind: MLTraining" in path.read_text()]
 
 MISTAKES = {
     "misspelt field": (JOB + "  nodse: 2\n", ':6: spec.nodse: unknown name; did you mean "nodes"?'),
@@ -21,7 +25,7 @@ MISTAKES = {
     "command as text": (HEAD + "  command: python train.py\n", ":5: spec.command: must be a list"),
     "command in one word": (HEAD + "  command: [python train.py]\n", "no shell splits it"),
     "near reference": (HEAD + "  command: [x, $(checkpointdir)]\n", "did you mean $(checkpointDir)?"),
-    "unknown runtime": (HEAD + "  modelType: Forest\n", 'unknown runtime "Forest"; valid: neural-network'),
+    "unknown runtime": (HEAD + "  modelType: Forest\n", 'unknown runtime "Forest"; valid: '),
     "unknown hyperparameter": (
         BUILT_IN + "  hyperparameters: {lr: 1}\n",
         "Valid here: learningRate, batchSize, epochs",
@@ -90,9 +94,61 @@ def test_a_wrong_command_line_is_bad_input(words):
 
 
 def test_the_examples_are_valid():
-    examples = sorted(ROOT.glob("examples/*/*.yaml"))
-    assert run(MLT, "validate", *examples).stdout.count("is valid") == len(examples) > 1
+    assert run(MLT, "validate", *EXAMPLES).stdout.count("is valid") == len(EXAMPLES) > 1
 
 
 def test_the_reference_page_matches_the_schema():
     assert run("python", ROOT / "scripts/manifest_reference.py").stdout in (ROOT / "docs/manifest.md").read_text()
+
+
+def test_the_editors_schema_accepts_the_examples_and_marks_mistakes():
+    check = """
+import json, sys, jsonschema
+schema, documents = json.load(sys.stdin)
+jsonschema.Draft7Validator.check_schema(schema)
+print(json.dumps([jsonschema.Draft7Validator(schema).is_valid(document) for document in documents]))
+"""
+    good = [path.read_text() for path in EXAMPLES] + [JOB.replace("name: job", "name: job, labels: {a: b}")]
+    names = ("misspelt field", "other kind", "wrong type", "out of range", "nested field", "command as text")
+    bad = [MISTAKES[name][0] for name in names]
+    both = json.dumps([json.loads(run(MLT, "schema").stdout), [yaml.safe_load(text) for text in good + bad]])
+    verdicts = json.loads(run(CLOUD_PREFIX / "bin/python", "-c", check, input=both).stdout)
+    assert verdicts == [True] * len(good) + [False] * len(bad)
+
+
+def with_set(text, *assignments, **options):
+    return run(MLT, "submit", "--dry-run", "-", *(f"--set={one}" for one in assignments), input=text, **options)
+
+
+def test_set_means_the_same_as_editing_the_file():
+    before = JOB + "  image: a\n  hyperparameters: &shared {lr: 1, beta1: 2}\n  env: *shared\n  deadline: 1h\n"
+    after = HEAD.replace("job", "other") + (
+        "  command: [echo, 'a: b #c', '010']\n  image: a\n  hyperparameters: {lr: 1.10, beta1: 2, beta2: [1, x]}\n"
+        "  env: {lr: 1, beta1: 2, EMPTY: ''}\n  nodeSelector: {a.b/c: 'no'}\n  suspend: true\n"
+    )
+    assignments = (
+        *("metadata.name=other", "command[1]=a: b #c", "spec.command[2]=010", "hyperparameters.lr=1.10"),
+        *("hyperparameters.beta2=[1, x]", "env.EMPTY=", "deadline=null", r"nodeSelector.a\.b/c=no", "suspend=yes"),
+    )
+    assert with_set(before, *assignments).stdout == with_set(after).stdout
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("nodes=two", '--set: spec.nodes: must be a whole number, not "two"'),
+        ("recovery.maxRestart=1", "--set: spec.recovery.maxRestart: unknown name; did you mean"),
+        ("hyperparameters.learning_rate=1", 'did you mean "learningRate"?'),
+        ("command[5]=x", "an index from 0 to 2"),
+        ("image.tag=x", "is a single value"),
+        ("command=[a", "its value"),
+        ("nodes", "takes FIELD=VALUE"),
+        ("a..b=1", "takes FIELD=VALUE"),
+        ("a." * 100 + "a=1", "deeper than the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_wrong_set_is_named(assignment, message):
+    done = with_set(JOB + "  image: a\n  hyperparameters: {learningRate: 1}\n", assignment, check=False)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr

@@ -23,7 +23,15 @@ TEST(only_near_words_are_suggested) {
 }
 
 TEST(printable_text_has_no_control_sequences) {
-    assert_text(text_printable("\033[31mred\033[0m\ta\033]0;title\a\xff", 100), "red a ]0;title \xef\xbf\xbd");
+    assert_text(text_printable("\033[31mred\033[0m\ta\033]0;title\a\xff", 100), "red a\xef\xbf\xbd");
+    assert_text(text_printable("a\033]52;c;eA==\033\\b\033Pq\033\\c\033(0d\033ce\033[?1049hf\xc2\x9b"
+                               "g\rh",
+                               100),
+                "abcdef g h");
+    assert_text(text_printable("ééé", 3), "éé...");
+    assert_true(text_is_plain_ascii("a long enough line\twith a tab", 29));
+    assert_false(text_is_plain_ascii("a long\033enough line", 18));
+    assert_false(text_is_plain_ascii("a long enough line\x7f", 19));
     assert_text(text_printable("\033[", 100), "");
     assert_text(text_printable("abcdef", 3), "abc...");
 }
