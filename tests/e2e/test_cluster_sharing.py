@@ -56,6 +56,8 @@ def test_jobs_take_turns_by_priority_and_age_and_none_starves(cluster, team):
     team.kubectl("create", "priorityclass", team.name, "--value=10", "--preemption-policy=Never")
     send(team, gpu_job("huge", 3), gpu_job("first", 1))
     team.wait("first", "Running")
+    team.kubectl("scale", "mlt/huge", "--replicas=1")
+    team.wait("huge", "Running")
     team.mlt("delete", "huge")
     send(team, gpu_job("large", 2), gpu_job("small", 1, "true"), script_job("true", name="no-gpu"))
     team.wait("no-gpu", "Succeeded")
