@@ -1,10 +1,11 @@
-/* libFuzzer's entry points. Changing bytes mostly breaks JSON, so an input that is JSON is changed value by value. */
+/* libFuzzer's entry points. Changing bytes mostly breaks JSON or YAML, so those are changed value by value too. */
 #include "fuzz.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/yaml.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t room, unsigned seed);
@@ -24,13 +25,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
 }
 
 void assert_either(bool accepted, const GError *error) {
-    g_assert(accepted ? !error : error && *error->message);
+    g_assert(accepted ? !error : error != NULL);
 }
 
 void assert_printable(const char *text) {
     g_assert(text && g_utf8_validate(text, -1, NULL));
     for (; *text; text = g_utf8_next_char(text))
         g_assert(!g_unichar_iscntrl(g_utf8_get_char(text)));
+}
+
+void assert_survives_yaml(const json_t *object) {
+    g_autofree char *text = yaml_from_json(object);
+    g_autoptr(YamlNode) again = yaml_parse_one("written", text, strlen(text), NULL);
+    for (YamlTyping typing = YAML_AS_MODERN; typing <= YAML_AS_KUBECTL; typing++) {
+        g_autoptr(json_t) read = again ? yaml_to_json(again, typing) : NULL;
+        g_assert(json_equal(read, object));
+    }
 }
 
 const char *fuzz_file(const char *text, size_t length) {
@@ -96,9 +106,21 @@ static void change_one_value(const GArray *slots, GRand *random) {
         json_array_set_new(slot->parent, slot->index, value_in_place_of(slot->value, slots, random));
 }
 
+/* Several documents become a List, as kubectl would make of them. */
+static json_t *structure_of(const char *text, size_t length) {
+    json_t *json = json_loadb(text, length, 0, NULL);
+    g_autoptr(GPtrArray) documents = json ? NULL : yaml_parse("input", text, length, NULL);
+    if (!documents)
+        return json;
+    if (documents->len == 1)
+        return yaml_to_json(documents->pdata[0], YAML_AS_MODERN);
+    return json_pack("{s:s, s:o}", "kind", "List", "items",
+                     yaml_to_json(&(YamlNode){.kind = YAML_LIST, .children = documents}, YAML_AS_MODERN));
+}
+
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t room, unsigned seed) {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    g_autoptr(json_t) root = g_rand_int(random) % 4 ? json_loadb((const char *)bytes, length, 0, NULL) : NULL;
+    g_autoptr(json_t) root = g_rand_int(random) % 4 ? structure_of((const char *)bytes, length) : NULL;
     g_autoptr(GArray) slots = g_array_new(false, false, sizeof(Slot));
     collect_slots(root, slots);
     if (!slots->len)

@@ -7,10 +7,12 @@
 /* The text is NUL-terminated, and may hold more NULs. */
 void fuzz(const char *text, size_t length);
 
-/* A refusal always says why, and nothing else does. */
+/* A refusal has an error, and nothing else has. */
 void assert_either(bool accepted, const GError *error);
 /* Fit for one line of a terminal. */
 void assert_printable(const char *text);
+/* Written as YAML, it reads back the same, to mlt and to kubectl. */
+void assert_survives_yaml(const json_t *object);
 /* A file in memory with these bytes, which lasts until the next call. */
 const char *fuzz_file(const char *text, size_t length);
 

@@ -1,7 +1,7 @@
 /* The agents' protocol, through a gang of two nodes. The input is an array of events:
  *   {node, report}                   laid over the node's last report; a result without a key answers the present task
- *   {node, disconnect|removed: true}
- *   {wait: MILLISECONDS}, {suspend: true}, {newHost: true} */
+ *   {node, disconnect|removed|absent: true}
+ *   {wait: MILLISECONDS}, {suspend: true}, {elastic: true}, {newHost: true} */
 #include "fuzz.h"
 
 #include "gang/gang.h"
@@ -36,7 +36,11 @@ static void play(Scene *scene, const json_t *event) {
         gang_on_disconnect(scene->gang, node, scene->now);
     if (json_true_at(event, "removed"))
         gang_on_removed(scene->gang, node);
-    if (json_at(event, "suspend")) {
+    if (json_at(event, "absent"))
+        gang_set_absent(scene->gang, node, json_true_at(event, "absent"));
+    if (json_true_at(event, "elastic"))
+        scene->policy.least_nodes = 1;
+    if (json_at(event, "suspend") || json_at(event, "elastic")) {
         scene->policy.suspend = json_true_at(event, "suspend");
         gang_set_policy(scene->gang, &scene->policy);
     }

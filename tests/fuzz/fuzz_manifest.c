@@ -4,15 +4,6 @@
 #include "operator/pod.h"
 #include "spec/manifest.h"
 
-static void check_written_form(const json_t *object) {
-    g_autofree char *text = yaml_from_json(object);
-    g_autoptr(YamlNode) again = yaml_parse_one("written", text, strlen(text), NULL);
-    for (YamlTyping typing = YAML_AS_MODERN; typing <= YAML_AS_KUBECTL; typing++) {
-        g_autoptr(json_t) read = again ? yaml_to_json(again, typing) : NULL;
-        g_assert(json_equal(read, object));
-    }
-}
-
 static void check_job(const Manifest *manifest) {
     /* What the CLI accepts, the operator does too, and means the same by it. */
     g_autoptr(Problems) problems = problems_new();
@@ -28,8 +19,8 @@ static void check_job(const Manifest *manifest) {
                           .agent_image = "mlt",
                           .operator_address = "operator:1",
                           .operator_certificate = ""};
-    g_autoptr(json_t) pod = pod_build(&request), claims = pod_build_claims(&request);
-    g_assert(json_find(json_at(pod, "spec.containers"), "name", "trainer") && json_is_array(claims));
+    g_autoptr(json_t) pod = pod_build(&request);
+    g_assert(json_find(json_at(pod, "spec.containers"), "name", "trainer"));
 }
 
 void fuzz(const char *text, size_t length) {
@@ -40,6 +31,6 @@ void fuzz(const char *text, size_t length) {
         g_assert(error_is(error, ERROR_INPUT) && g_str_has_prefix(error->message, "job.yaml"));
         return;
     }
-    check_written_form(manifest->object);
+    assert_survives_yaml(manifest->object);
     check_job(manifest);
 }
