@@ -3,6 +3,7 @@ import { fill, find, make, say } from "./dom.js";
 import { count, number } from "./format.js";
 
 const FEW_POINTS = 40;
+const TOOLTIP = { backgroundColor: "#232a3a", multiKeyBackground: "transparent", padding: 8, boxPadding: 2 };
 const charts = new Map();
 let drawn = [];
 
@@ -12,7 +13,8 @@ const color = (name) => getComputedStyle(document.body).getPropertyValue(`--${na
 function datasets(label, place, { points }) {
   const own = color(`series-${place}`);
   const column = (index) => points.map((point) => ({ x: point[0], y: point[index] }));
-  const edge = { borderWidth: 0, pointRadius: 0, pointHoverRadius: 0, order: 1, backgroundColor: `${own}26` };
+  const pale = `${own}30`;
+  const edge = { borderWidth: 1, borderColor: pale, backgroundColor: pale, pointRadius: 0, order: 1 };
   const line = { borderColor: own, backgroundColor: own, borderWidth: 1.75, borderJoinStyle: "round" };
   return [
     { ...line, label, data: column(1), pointRadius: points.length < FEW_POINTS ? 2 : 0 },
@@ -21,19 +23,33 @@ function datasets(label, place, { points }) {
   ];
 }
 
+Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+
 // Jobs have their points at different steps, so take each line's nearest.
 Chart.Interaction.modes.eachLine = (chart, { x }) =>
-  chart.getSortedVisibleDatasetMetas().flatMap(({ data, index: datasetIndex, label }) => {
-    if (!label || !data.length || x < data[0].x - 10 || x > data.at(-1).x + 10) return [];
+  chart.getSortedVisibleDatasetMetas().flatMap(({ data, index: datasetIndex }) => {
+    const isBand = !chart.data.datasets[datasetIndex].label;
+    if (isBand || !data.length || x < data[0].x - 10 || x > data.at(-1).x + 10) return [];
     const distances = data.map((element) => Math.abs(element.x - x));
     const index = distances.indexOf(Math.min(...distances));
     return [{ element: data[index], datasetIndex, index }];
   });
 
+const LOGARITHMIC = {
+  type: "logarithmic",
+  bounds: "data",
+  afterBuildTicks(scale) {
+    const within = scale.ticks.filter(({ value }) => value >= scale.min && value <= scale.max);
+    const starting = (digits) => within.filter(({ value }) => digits.includes(value.toExponential(0)[0]));
+    const roundest = ["1", "125", "123456789"].map(starting).find((ticks) => ticks.length >= 3);
+    scale.ticks = roundest ?? [{ value: scale.min }, { value: scale.max }];
+  },
+};
+
 function options(axis) {
   const scale = (ticks) => ({
     grid: { color: color("line"), drawBorder: false, tickLength: 0 },
-    ticks: { color: color("quiet"), padding: 6, maxRotation: 0, maxTicksLimit: 6, includeBounds: false, ...ticks },
+    ticks: { color: color("quiet"), padding: 6, maxRotation: 0, maxTicksLimit: 6, ...ticks },
   });
   const callbacks = {
     title: ([{ raw }]) => `${axis} ${count(axis === "step" ? Math.round(raw.x) : raw.x)}`,
@@ -44,10 +60,13 @@ function options(axis) {
     maintainAspectRatio: false,
     parsing: false,
     interaction: { mode: "eachLine" },
-    plugins: { legend: { display: false }, tooltip: { callbacks } },
+    plugins: {
+      legend: { display: false },
+      tooltip: { ...TOOLTIP, callbacks },
+    },
     scales: {
-      x: { ...scale({ callback: count }), type: "linear", bounds: "data" },
-      y: { ...scale({ callback: number }), type: find("#logarithmic").checked ? "logarithmic" : "linear" },
+      x: { ...scale({ callback: count }), type: "linear" },
+      y: { ...scale({ callback: number }), ...(find("#logarithmic").checked && LOGARITHMIC) },
     },
   };
 }
@@ -90,7 +109,7 @@ function showLegend(jobs) {
 
 function noteFor(transcripts) {
   if (transcripts.some(({ loading }) => loading)) return "Reading the output…";
-  return !charts.size && "No metrics yet. Lines of output such as `step=12 loss=0.3` become curves.";
+  return !charts.size && "No metrics yet. Lines of output such as “step=12 loss=0.3” become curves.";
 }
 
 /** `jobs` are {job, transcript}. Charts are drawn again only if their data or their look has changed. */

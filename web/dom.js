@@ -13,12 +13,23 @@ export function make(tagAndClasses, properties, ...children) {
   return element;
 }
 
-/** Leaves what has not changed in place, and with it the reader's selection, focus and tooltip. */
+function reshape(element, model) {
+  for (const name of element.getAttributeNames()) if (!model.hasAttribute(name)) element.removeAttribute(name);
+  for (const { name, value } of model.attributes) {
+    if (name === "style") element.style.cssText = value;
+    else element.setAttribute(name, value);
+  }
+  if ("checked" in model) element.checked = model.checked;
+  fill(element, ...model.childNodes);
+}
+
+/** Changes only what differs, so that a click, the focus and a selection outlast an update. */
 export function fill(element, ...children) {
   const wanted = children.filter(Boolean).map((child) => (typeof child === "string" ? new Text(child) : child));
   wanted.forEach((child, index) => {
     const present = element.childNodes[index];
     if (!present) element.append(child);
+    else if (present.tagName && present.tagName === child.tagName) reshape(present, child);
     else if (!present.isEqualNode(child)) present.replaceWith(child);
   });
   while (element.childNodes.length > wanted.length) element.lastChild.remove();

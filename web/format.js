@@ -7,6 +7,7 @@ const UNITS = [
 
 /** The two largest units, as the commands show them. */
 export function duration(milliseconds) {
+  if (milliseconds > 0 && milliseconds < 995) return `${Math.ceil(milliseconds)}ms`;
   if (milliseconds < 9950) return `${Number((Math.max(milliseconds, 0) / 1000).toFixed(1))}s`;
   const seconds = Math.round(milliseconds / 1000);
   const first = UNITS.findIndex(([, size]) => seconds >= size);

@@ -48,7 +48,7 @@ function item(row, chosen) {
   const box = make("input", {
     type: "checkbox",
     value: row.id,
-    defaultChecked: place >= 0,
+    checked: place >= 0,
     title: "Overlay its curves",
     ariaLabel: `Overlay the curves of ${row.name}`,
   });
@@ -83,9 +83,5 @@ export function listenToList(redraw, toggle) {
     limit += PAGE;
     redraw();
   });
-  find("#jobs").addEventListener("click", (event) => {
-    if (event.target.type !== "checkbox") return;
-    event.preventDefault();
-    toggle(event.target.value);
-  });
+  find("#jobs").addEventListener("change", (event) => toggle(event.target.value));
 }

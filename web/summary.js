@@ -1,6 +1,6 @@
 // Where a job stands and why, and its GPUs.
 import { bar, fill, find, make, say } from "./dom.js";
-import { age, count, counted, duration, number } from "./format.js";
+import { age, count, counted, duration } from "./format.js";
 import { originOf } from "./list.js";
 
 function fact(label, value, detail) {
@@ -10,7 +10,7 @@ function fact(label, value, detail) {
 function facts({ phase, progress = {}, checkpoint, restarts = 0, nodes, startTime, completionTime }) {
   const { step, total, rate, secondsLeft, goodput } = progress;
   const running = phase === "Running";
-  const pace = rate >= 1 ? `${number(Number(rate.toPrecision(3)))} steps/s` : `${duration(1000 / rate)} a step`;
+  const pace = rate >= 1 ? `${count(Number(rate.toPrecision(3)))} steps/s` : `${duration(1000 / rate)} a step`;
   const lag = checkpoint?.lagSeconds ? `, the store is ${duration(1000 * checkpoint.lagSeconds)} behind` : "";
   return [
     fact("Step", step !== undefined && count(step), total && `of ${count(total)}`),
