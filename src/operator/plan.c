@@ -44,7 +44,7 @@ static bool is_active(const PodView *pod) {
 /* The pod that has no volume stays, for the scheduler to try again, and the others hold no GPU meanwhile. */
 static bool is_unwanted(const Plan *plan, const PlanInput *input, const PodView *pod) {
     const SeatView *seat = &input->seats[pod->node];
-    return (plan->lacks_volume && pod->machine) || (input->no_growth && seat->spare) ||
+    return (plan->lacks_volume && pod->machine) || seat->unwanted ||
            (!pod->machine && seat->claims && !text_equal(seat->claims, pod->claims));
 }
 
@@ -131,8 +131,7 @@ Plan plan_pods(const PlanInput *input) {
         if (!has_agent[node])
             add(&plan, STEP_VACATE, node, NULL);
         const SeatView *seat = &input->seats[node];
-        if (!pod && input->want == WANT_PODS && !seat->held_back && !plan.lacks_volume &&
-            !(input->no_growth && seat->spare))
+        if (!pod && input->want == WANT_PODS && !seat->held_back && !plan.lacks_volume && !seat->unwanted)
             add(&plan, STEP_CREATE, node, NULL);
         if (pod && pod->waiting && !seat->attached && blocker_rank(pod) < blocker_rank(plan.blocker))
             plan.blocker = pod;

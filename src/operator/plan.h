@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     const char *pod_uid; /* whose agent has or last had the seat; NULL if none */
     bool attached, lost;
-    bool spare;         /* the job trains without it */
+    bool unwanted;      /* it is to have no pod */
     bool held_back;     /* it gets no new pod now */
     const char *claims; /* that a pod which is not placed yet must have, as pod_claims_text gives them */
 } SeatView;
@@ -30,8 +30,7 @@ typedef struct {
     const SeatView *seats;
     const GPtrArray *pods;
     Millis now;
-    bool elastic, no_growth;
-    bool queued_by_kueue;
+    bool elastic, queued_by_kueue;
 } PlanInput;
 
 typedef enum {

@@ -54,6 +54,14 @@ static Want want_of(Job *job) {
     return unfurnished || (job->contends && job->standing.turn == TURN_UNDECIDED) ? WANT_NO_MORE : WANT_PODS;
 }
 
+static bool is_unwanted(const Seat *seat) {
+    const Job *job = seat->job;
+    /* Without a store, the next attempt may have to get its checkpoint from a node that has been scaled away. */
+    bool may_hold_files = job_has_run(job) && !job->places.home && host_is_attached(job->host, seat->index);
+    return gang_is_spare(host_gang(job->host), seat->index) &&
+           (seat->index >= job->spec->nodes ? !may_hold_files : job->standing.turn == TURN_NO_GROWTH);
+}
+
 static Plan make_plan(Job *job) {
     Want want = want_of(job);
     if (want != job->want)
@@ -68,14 +76,13 @@ static Plan make_plan(Job *job) {
         seats[seat->index] = (SeatView){seat->pod_uid,
                                         host_is_attached(job->host, seat->index),
                                         gang_is_lost(gang, seat->index),
-                                        gang_is_spare(gang, seat->index),
+                                        is_unwanted(seat),
                                         seat->claims.obstacle || seat->index >= job->spec->nodes,
                                         claims};
     }
     bool has_run = job_has_run(job);
     return plan_pods(&(PlanInput){want, job->wanted_since, has_run || want == WANT_ENDED ? NULL : job->pod_digest,
                                   has_run, (int)job->seats->len, seats, pods_of(job), clock_now(), is_elastic(job),
-                                  job->standing.turn == TURN_NO_GROWTH,
                                   job->spec && json_at(job->spec->json, "queue")});
 }
 
