@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,11 +43,21 @@ def read_csv(path: Path) -> pd.DataFrame:
     """Read every cell as text, so that types are decided once, over all files."""
     with path.open(encoding="utf-8-sig") as text:
         header = next((line for line in text if line.strip(" ,;\t\n")), "")
-    separator = max(",;\t|", key=lambda candidate: len(next(csv.reader([header], delimiter=candidate), [])))
-    cells = pd.read_csv(
-        path, sep=separator, header=None, dtype=str, encoding="utf-8-sig", keep_default_na=False, skipinitialspace=True
+    declared = re.fullmatch(r"sep=(.)\n", header)  # Excel's own way to name it
+    separator = (
+        declared[1] if declared else max(",;\t|", key=lambda mark: len(next(csv.reader([header], delimiter=mark), [])))
     )
-    cells = cells.apply(lambda column: column.str.strip())
+    cells = pd.read_csv(
+        path,
+        sep=separator,
+        skiprows=int(bool(declared)),
+        header=None,
+        dtype=str,
+        encoding="utf-8-sig",
+        keep_default_na=False,
+        skipinitialspace=True,
+    )
+    cells = cells.apply(lambda column: column.str.strip().str.normalize("NFC"))
     cells = cells.mask(cells.isin(MISSING)).dropna(how="all").dropna(how="all", axis="columns")
     if separator == ";":
         cells = cells.replace(r"^([-+]?\d+),(\d+([eE][-+]?\d+)?)$", r"\1.\2", regex=True)
@@ -69,7 +80,9 @@ def read_file(path: Path) -> pd.DataFrame:
     except IndexError as error:
         raise TableError(f"{path.name} is empty") from error
     except ValueError as error:
-        raise TableError(f"{path.name} is not a table with one header row: {str(error).strip()}") from error
+        raise TableError(
+            f"{path.name} is not a table with one header row and nothing above it: {str(error).strip()}"
+        ) from error
 
 
 def read_folder(folder: Path) -> pd.DataFrame:
@@ -98,6 +111,12 @@ def typed(column: pd.Series) -> pd.Series:
         return numbers
     if len(others) < numbers.count():
         raise TableError(f"the column {column.name!r} holds numbers, but also {others.iloc[0]!r}")
+    words = pd.Series([word for word in column.dropna().astype(str).unique() if len(word) > 1], dtype=object)
+    twins = words[words.str.casefold().duplicated(keep=False)].sort_values(key=lambda twin: twin.str.casefold())
+    if not twins.empty:
+        raise TableError(
+            f"the column {column.name!r} has both {twins.iloc[0]!r} and {twins.iloc[1]!r}; spell them alike"
+        )
     return column.astype(str).where(column.notna())
 
 

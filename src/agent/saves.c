@@ -1,4 +1,5 @@
 /* Watches the checkpoint folder for the tracker. inotify only says when to look; a scan says what is there. */
+#include <fcntl.h>
 #include <fts.h>
 #include <sys/inotify.h>
 #include <unistd.h>
@@ -63,6 +64,28 @@ static json_t *open_files(const Agent *agent) {
     return open;
 }
 
+static bool is_cut_short(const Agent *agent, const char *name) {
+    g_autofree char *path = g_build_filename(agent->site.cache.workers_folder, name, NULL),
+                    *end = g_malloc(LAYOUT_END_BYTES);
+    g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    char start[4] = "";
+    off_t size = lseek(fd, 0, SEEK_END);
+    ssize_t length =
+        pread(fd, start, sizeof start, 0) < 0 ? -1 : pread(fd, end, LAYOUT_END_BYTES, MAX(size - LAYOUT_END_BYTES, 0));
+    return length >= 0 && layout_is_cut_short(name, start, end, (size_t)length);
+}
+
+/* A launcher's rank that dies, or a worker that raises, closes its file well before the agent hears of it. */
+static void add_cut_short_files(const Agent *agent, const json_t *files, json_t *open) {
+    const json_t *committed = json_at(tracker_base(agent->saves.tracker), "stamps");
+    const char *name;
+    json_t *file;
+    json_object_foreach ((json_t *)files, name, file)
+        if (!json_equal(json_at(file, "stamp"), json_object_get(committed, name)) && !json_object_get(open, name) &&
+            layout_shows_its_end(name) && is_cut_short(agent, name))
+            json_object_set_new(open, name, json_true());
+}
+
 static void refresh_facts(Agent *agent) {
     json_take(&agent->saves.facts, tracker_facts(agent->saves.tracker));
 }
@@ -88,6 +111,8 @@ static void scan(Agent *agent, bool writers_known) {
     /* The look at every process is the costly part, and tells nothing new about files that were seen closed. */
     if (!json_equal(files, previous) || has_unsafe_unit(saves->facts) || !writers_known) {
         g_autoptr(json_t) open = writers_known ? open_files(agent) : NULL;
+        if (open)
+            add_cut_short_files(agent, files, open);
         tracker_on_scan(saves->tracker, files, open, agent->progress.step);
         refresh_facts(agent);
     }

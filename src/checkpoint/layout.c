@@ -92,3 +92,24 @@ void layout_add_needs(const char *path, int world_size, json_t *needs) {
 bool layout_is_marker(const char *path) {
     return is_named(path, ".metadata") || is_named(path, "trainer_state.json") || is_named(path, "rng_state*.pth");
 }
+
+bool layout_shows_its_end(const char *path) {
+    return is_named(path, "trainer_state.json") || text_matches(path, "\\.(pt|pth|ckpt|bin|npz|keras)$");
+}
+
+bool layout_is_cut_short(const char *path, const char start[4], const char *end, size_t end_length) {
+    if (!end_length)
+        return layout_is_marker(path);
+    /* The Trainer indents, so only the last brace starts a line. */
+    if (is_named(path, "trainer_state.json"))
+        return memcmp(start, "{\n", 2) == 0 && !memmem(end, end_length, "\n}", 2);
+    if (memcmp(start, "PK\3\4", 4) != 0)
+        return false;
+    /* The last record ends with the length of its comment, and then that comment. */
+    for (size_t comment = 0; comment + 22 <= end_length; comment++) {
+        const unsigned char *record = (const unsigned char *)end + end_length - comment - 22;
+        if (memcmp(record, "PK\5\6", 4) == 0 && record[20] + record[21] * 256U == comment)
+            return false;
+    }
+    return true;
+}

@@ -25,3 +25,12 @@ char *layout_unit(const char *path);
 /* The markers that a known layout must have if it has this file, added to the set `needs`. */
 void layout_add_needs(const char *path, int world_size, json_t *needs);
 bool layout_is_marker(const char *path);
+
+/* Enough for a ZIP archive's last record with its longest comment. */
+enum { LAYOUT_END_BYTES = 22 + 65535 };
+
+/* Whether this kind of file shows by its end if it is whole: the Trainer's state, and the ZIP archives of PyTorch,
+ * NumPy and Keras. */
+bool layout_shows_its_end(const char *path);
+/* For such a file, from its first four bytes and its last ones. */
+bool layout_is_cut_short(const char *path, const char start[4], const char *end, size_t end_length);

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import zipfile
 
 import pytest
 
@@ -67,6 +68,18 @@ def test_a_library_that_read_the_attempt_at_import_is_imported_anew(workspace):
     os.kill(int(job.output.split()[-1]), signal.SIGKILL)
     job.wait_for(f" {successor}\n")
     assert f"step=1 1 {successor}\n" in job.output
+
+
+@pytest.mark.parametrize("torn", ["rng_state.pth", "trainer_state.json"])
+def test_a_marker_that_is_cut_short_commits_nothing(workspace, torn):
+    """As when a launcher's rank dies in the write, and the launcher lives on."""
+    for step in (1, 2):
+        state = workspace.write(f"checkpoint-{step}/trainer_state.json", json.dumps({"log": [{"step": 1}]}, indent=2))
+        with zipfile.ZipFile(state.with_name("rng_state.pth"), "w") as archive:
+            archive.writestr("data", "x" * 1000)
+    os.truncate(state.with_name(torn), state.with_name(torn).stat().st_size - 5)
+    workspace.run(command=shell("mv checkpoint-1 checkpoint-2 $MLT_CHECKPOINT_DIR"))
+    assert [stored["resume"] for stored in workspace.stored()] == ["checkpoint-1"]
 
 
 BARS = r"""import os, sys, time

@@ -85,6 +85,7 @@ CLEAN = "size,colour,label\n1.5,red,yes\n2,red,no\n,blue,yes\n4.25,blue,no\n5,re
 SAME_TABLE = {
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "declared separator": "sep=;\n" + CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", " , "),
     "empty rows": "\n" + CLEAN.replace("\n2", "\n,,\n\n2") + ",,\n",
@@ -96,6 +97,7 @@ UNUSABLE = {
     "title": ("Sales in May\n" + CLEAN, "not a table with one header row"),
     "title in a spreadsheet": ("Sales in May,,\n" + CLEAN, "remove any title"),
     "stray text": (CLEAN.replace("4.25", "4.25 kg"), "holds numbers, but also '4.25 kg'"),
+    "two spellings": (CLEAN.replace("red,no", "red,No"), "has both 'No' and 'no'"),
     "one label": (CLEAN.replace("yes", "no"), "the same value in every row"),
     "empty": ("", "data.csv is"),
 }

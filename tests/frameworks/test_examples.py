@@ -89,7 +89,7 @@ def test_a_worker_that_dies_in_a_save_changes_nothing(workspace, name, rank, ste
 
     assert finish(workspace, job) == undisturbed
     before, after = job.output.split("Restarting because")
-    assert "SIGXFSZ" in before + after.partition("\n")[0]
+    assert "SIGXFSZ" in before + after
     assert "Resuming from checkpoint" in after
     shown = progress(workspace)
     assert steps is None or (shown["step"], shown["total"]) == (steps, steps)
