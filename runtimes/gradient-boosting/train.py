@@ -34,7 +34,7 @@ class Reporter(xgboost.callback.TrainingCallback):
     def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
         if RANK != 0:
             return False
-        ((metric, values),) = evals_log["held-out"].items()
+        ((metric, values),) = evals_log["held_out"].items()
         ((name, score),) = held_out_score(metric, values[-1]).items()
         step = model.num_boosted_rounds()
         print(f"step={step}/{self.total} {name}={score:.4g}")
@@ -74,7 +74,7 @@ def fit(table: Table, settings: dict[str, Any]) -> tuple[xgboost.Booster, dict[s
         parameters,
         train,
         settings["rounds"] - (resumed.num_boosted_rounds() if resumed else 0),
-        evals=[(held_out, "held-out")],
+        evals=[(held_out, "held_out")],
         verbose_eval=False,
         xgb_model=resumed,
         callbacks=[Reporter(settings["rounds"])],

@@ -11,12 +11,14 @@ static char *subject(int node, int rank) {
                            : g_strdup_printf("rank %d on node %d", rank, node);
 }
 
-/* What Gloo, NCCL and the rendezvous store say when the other end has gone. */
+/* What Gloo, NCCL, the rendezvous store, JAX, TensorFlow and XGBoost say when the other end has gone. */
 static bool tells_of_a_lost_peer(const char *output) {
-    return text_contains_any(output, WORDS("Connection closed by peer", "Connection reset by peer", "Broken pipe",
-                                           "DistNetworkError", "DistStoreError", "ncclRemoteError",
-                                           "remote process exited", "Failed to recv, got 0 bytes",
-                                           "connectFullMesh failed", "Watchdog caught collective operation timeout"));
+    return text_contains_any(
+        output, WORDS("Connection closed by peer", "Connection reset by peer", "Broken pipe", "DistNetworkError",
+                      "DistStoreError", "ncclRemoteError", "remote process exited", "Failed to recv, got 0 bytes",
+                      "connectFullMesh failed", "Watchdog caught collective operation timeout",
+                      "JAX distributed service detected fatal errors", "Collective ops is aborted by",
+                      "Error received from peer", "Poll error condition"));
 }
 
 /* The line that names a Python exception, which need not be the last. */

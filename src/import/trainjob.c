@@ -115,7 +115,7 @@ static int count_cpus(const json_t *pod) {
     const json_t *cpu = json_at(resources, json_at(resources, "requests.cpu") ? "requests.cpu" : "limits.cpu");
     g_autofree char *all = resources ? json_to_text(resources) : NULL,
                     *amount = cpu ? value_as_argument(cpu, NULL) : NULL;
-    return amount && !strstr(all, "gpu\"") ? (int)CLAMP(ceil(quantity_parse(amount)), 1, INT16_MAX) : 1;
+    return all && amount && !strstr(all, "gpu\"") ? (int)CLAMP(ceil(quantity_parse(amount)), 1, INT16_MAX) : 1;
 }
 
 void convert_train_job(Conversion *conversion) {

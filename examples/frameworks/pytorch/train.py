@@ -3,6 +3,7 @@
 import argparse
 import os
 from pathlib import Path
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -40,7 +41,7 @@ fully_shard(model)
 optimizer = torch.optim.Adam(model.parameters())
 
 
-def state(step: int) -> dict[str, object]:
+def state(step: int) -> dict[str, Any]:
     weights, moments = get_state_dict(model, optimizer)
     return {"model": weights, "optimizer": moments, "step": step}
 
@@ -53,7 +54,7 @@ if args.resume:
     done = saved["step"]
 
 batches = torch.randint(len(data), (args.steps, world, 32))[done:, rank].tolist()
-saving = None
+saving: Any = None
 for step, (x, y) in enumerate(DataLoader(data, batch_sampler=batches, num_workers=2), done + 1):
     loss = torch.nn.functional.mse_loss(model(x.to(device)), y.to(device))
     optimizer.zero_grad()

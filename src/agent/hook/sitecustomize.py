@@ -12,8 +12,11 @@ import functools
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
-from typing import Any
+
+TYPE_CHECKING = False  # importing typing would slow every Python that a job starts
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
 
 HOOK_FOLDER = os.path.dirname(os.path.abspath(__file__))
 PATH_WITH_HOOK = os.environ.get("PYTHONPATH", "")
@@ -175,7 +178,8 @@ def noting_variables(read: set[str]) -> Iterator[None]:
     """Collect the names that are looked up in os.environ, other than by copying all of it."""
 
     class Listed(str):
-        pass
+        def __reduce__(self) -> tuple[Any, ...]:
+            return str, (str(self),)
 
     class Watched(os._Environ):  # type: ignore[type-arg]
         def __iter__(self) -> Iterator[str]:
