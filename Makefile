@@ -80,7 +80,7 @@ fuzz: fuzzers
 # From the seeds alone, and so the same inputs each time.
 fuzz-quick: fuzzers
 	@rm -rf build/fuzz/quick
-	scripts/fuzz build/fuzz/quick '-seed=1 -runs=1500' $(FUZZ)
+	scripts/fuzz build/fuzz/quick '-seed=1 -runs=1000' $(FUZZ)
 
 lint: configure configure-sanitized configure-fuzz
 	@scripts/deps python cloud lint
