@@ -9,7 +9,6 @@
 
 #define POLL_MICROSECONDS 100000
 #define AS_TABLE "application/json;as=Table;v=v1;g=meta.k8s.io"
-#define TABLE_PAGE_ROWS "5000"
 
 bool cluster_open(Cluster *cluster, const KubeFlags *flags, GError **error) {
     if (!cluster->loop)
@@ -65,23 +64,18 @@ json_t *cluster_job(const Cluster *cluster, const char *name, GError **error) {
     return cluster_job_request(cluster, name, "", (KubeRequest){0}, error);
 }
 
+json_t *cluster_list(const Cluster *cluster, const char *path, const char *accept, GError **error) {
+    g_autofree char *first_page = kube_page_path(path, NULL),
+                    *cached = kube_with(g_strdup(path), "resourceVersion", "0");
+    json_t *list = kube_request(cluster->kube, &(KubeRequest){.path = first_page, .accept = accept}, error);
+    if (*json_text_or(list, "metadata.continue", ""))
+        json_take(&list, kube_request(cluster->kube, &(KubeRequest){.path = cached, .accept = accept}, error));
+    return list;
+}
+
 json_t *cluster_table(const Cluster *cluster, const char *path, bool with_metadata, GError **error) {
-    g_autoptr(json_t) table = NULL;
-    g_autofree char *token = NULL;
-    do {
-        char *sized = kube_with(kube_with(g_strdup(path), "limit", TABLE_PAGE_ROWS), "continue", token);
-        g_autofree char *page_path = kube_with(sized, "includeObject", with_metadata ? "Metadata" : "None");
-        g_autoptr(json_t) page =
-            kube_request(cluster->kube, &(KubeRequest){.path = page_path, .accept = AS_TABLE}, error);
-        if (!page)
-            return NULL;
-        if (table)
-            json_array_extend(json_array_at(table, "rows"), json_at(page, "rows"));
-        else
-            table = json_incref(page);
-        text_take(&token, g_strdup(json_text_or(page, "metadata.continue", "")));
-    } while (*token);
-    return g_steal_pointer(&table);
+    g_autofree char *asked = kube_with(g_strdup(path), "includeObject", with_metadata ? "Metadata" : "None");
+    return cluster_list(cluster, asked, AS_TABLE, error);
 }
 
 bool cluster_delete_job(const Cluster *cluster, const char *name, bool and_wait, GError **error) {

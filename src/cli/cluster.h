@@ -30,7 +30,10 @@ json_t *cluster_job(const Cluster *cluster, const char *name, GError **error);
 /* With `and_wait`, returns once its pods are gone. */
 bool cluster_delete_job(const Cluster *cluster, const char *name, bool and_wait, GError **error);
 void cluster_explain_missing(GError **error);
-/* A collection as the API server's Table, all pages in one. Only `with_metadata` do its rows have an object. */
+/* A whole collection, to show it. One that is longer than a page comes from the API server's cache, which may be a
+ * moment behind but spares the server from decoding every object. `accept` may be NULL. */
+json_t *cluster_list(const Cluster *cluster, const char *path, const char *accept, GError **error);
+/* The same as the API server's Table. Only `with_metadata` do its rows have an object. */
 json_t *cluster_table(const Cluster *cluster, const char *path, bool with_metadata, GError **error);
 
 /* Sets `access` up, for as long as the cluster is open, with that Secret's settings and, if its endpoint is inside the

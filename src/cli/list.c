@@ -11,6 +11,7 @@
 
 typedef struct {
     const char *format; /* NULL for a table */
+    bool names_only;
     TableShape shape;
     const char *where;
     json_t *rows;      /* not yet printed */
@@ -20,18 +21,18 @@ typedef struct {
     GError **error;
 } Listing;
 
-static void print_job(Listing *listing, const json_t *job) {
-    if (text_equal(listing->format, "name"))
-        printf("%s\n", json_text_at(job, "metadata.name"));
-    else
-        print_object(listing->format, job, listing->printed);
-    listing->printed = true;
+static void print_rows(Listing *listing) {
+    g_autofree char *text = listing->names_only ? NULL : show_rows(listing->rows, &listing->columns);
+    fputs(text ? text : "", stdout);
+    JSON_EACH (row, text ? NULL : listing->rows)
+        puts(json_string_value(json_array_get(row, 0)));
+    json_array_clear(listing->rows);
+    listing->done |= fflush(stdout) != 0 || ferror(stdout);
 }
 
-static void print_rows(Listing *listing) {
-    g_autofree char *text = show_rows(listing->rows, &listing->columns);
-    fputs(text, stdout);
-    json_array_clear(listing->rows);
+static void add_heading(Listing *listing, const json_t *columns) {
+    if (!listing->format && !listing->names_only)
+        json_array_append_new(listing->rows, job_table_heading(&listing->shape, columns));
 }
 
 static void on_change(void *data, json_t *job) {
@@ -39,13 +40,13 @@ static void on_change(void *data, json_t *job) {
     const char *uid = json_text_or(job, "metadata.uid", "");
     g_autoptr(json_t) ageless = job_table_row_of(&listing->shape, job, 0);
     if (listing->format)
-        print_job(listing, job);
+        print_object(listing->format, job, listing->printed);
     else if (!json_equal(ageless, json_object_get(listing->last_rows, uid)))
         json_array_append_new(listing->rows, job_table_row_of(&listing->shape, job, clock_now()));
+    listing->printed = true;
     json_object_set(listing->last_rows, uid, ageless);
     if (listing->synced)
         print_rows(listing);
-    listing->done |= fflush(stdout) != 0;
 }
 
 static void on_delete(void *data, const char *uid, json_t *job) {
@@ -60,7 +61,6 @@ static void on_synced(void *data) {
     Listing *listing = data;
     listing->synced = true;
     print_rows(listing);
-    fflush(stdout);
 }
 
 static void on_error(void *data, const GError *error) {
@@ -73,8 +73,7 @@ static void on_error(void *data, const GError *error) {
 
 static void watch_jobs(const Cluster *cluster, const char *path, Listing *listing) {
     g_autoptr(json_t) last_rows = listing->last_rows = json_object();
-    if (!listing->format)
-        json_array_append_new(listing->rows, job_table_heading(&listing->shape, job_table_columns()));
+    add_heading(listing, job_table_columns());
     listing->columns.roomy = true;
     g_autoptr(JobWatch) watch =
         job_watch_all(cluster, path, &(WatchHandler){on_change, on_delete, on_synced, on_error, listing});
@@ -82,18 +81,17 @@ static void watch_jobs(const Cluster *cluster, const char *path, Listing *listin
 }
 
 static void print_objects(const Cluster *cluster, const char *path, Listing *listing) {
-    g_autoptr(json_t) jobs = cluster->kube ? kube_list(cluster->kube, path, listing->error) : local_runs_list();
-    g_autoptr(json_t) list = json_pack("{s:s, s:s, s:O*}", "apiVersion", "v1", "kind", "List", "items", jobs);
-    if (jobs && !text_equal(listing->format, "name"))
+    g_autoptr(json_t) reply = cluster->kube ? cluster_list(cluster, path, NULL, listing->error)
+                                            : json_pack("{s:o}", "items", local_runs_list());
+    g_autoptr(json_t) list =
+        json_pack("{s:s, s:s, s:O*}", "apiVersion", "v1", "kind", "List", "items", json_at(reply, "items"));
+    if (reply)
         print_object(listing->format, list, false);
-    else
-        JSON_EACH (job, jobs)
-            print_job(listing, job);
 }
 
 static void add_local_rows(Listing *listing) {
     g_autoptr(json_t) runs = local_runs_list();
-    json_array_append_new(listing->rows, job_table_heading(&listing->shape, job_table_columns()));
+    add_heading(listing, job_table_columns());
     JSON_EACH (run, runs)
         json_array_append_new(listing->rows, job_table_row_of(&listing->shape, run, clock_now()));
 }
@@ -101,7 +99,7 @@ static void add_local_rows(Listing *listing) {
 static void add_cluster_rows(const Cluster *cluster, const char *path, Listing *listing) {
     g_autoptr(json_t) table = cluster_table(cluster, path, listing->shape.with_namespace, listing->error);
     const json_t *columns = json_at(table, "columnDefinitions");
-    json_array_append_new(listing->rows, job_table_heading(&listing->shape, columns));
+    add_heading(listing, columns);
     JSON_EACH (row, json_at(table, "rows"))
         json_array_append_new(listing->rows, job_table_row(&listing->shape, columns, row));
 }
@@ -111,7 +109,7 @@ static void print_table(const Cluster *cluster, const char *path, Listing *listi
         add_cluster_rows(cluster, path, listing);
     else
         add_local_rows(listing);
-    if (json_array_size(listing->rows) > 1)
+    if (listing->names_only || json_array_size(listing->rows) > 1)
         print_rows(listing);
     else if (!cluster->kube)
         log_line("no runs on this machine");
@@ -139,12 +137,10 @@ bool list_command(Invocation *call, GError **error) {
     const char *namespace = everywhere || call->local ? NULL : kube_namespace(cluster.kube);
     g_autofree char *path = kube_with(kube_path(API_VERSION, JOB_KIND, namespace, NULL), "labelSelector", selector);
     g_autoptr(json_t) rows = json_array();
-    bool wide = text_equal(format, "wide");
-    Listing listing = {wide ? NULL : format,
-                       {wide, everywhere, call->local},
-                       namespace ? namespace : "any namespace",
-                       rows,
-                       .error = error};
+    bool wide = text_equal(format, "wide"), names_only = text_equal(format, "name");
+    Listing listing = {
+        wide || names_only ? NULL : format,      names_only, {wide, everywhere && !names_only, call->local},
+        namespace ? namespace : "any namespace", rows,       .error = error};
     (watch ? watch_jobs : listing.format ? print_objects : print_table)(&cluster, path, &listing);
     cluster_explain_missing(error);
     return !*error;

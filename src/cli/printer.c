@@ -33,7 +33,10 @@ void printer_print(void *data, const char *line, size_t length, G_GNUC_UNUSED ch
     _exit(errno != EPIPE);
 }
 
-void print_object(const char *format, const json_t *object, bool follows) {
+void print_object(const char *format, json_t *object, bool follows) {
+    json_object_del(json_at(object, "metadata"), "managedFields");
+    JSON_EACH (item, json_at(object, "items"))
+        json_object_del(json_at(item, "metadata"), "managedFields");
     g_autofree char *text = show_as(format, object);
     printf("%s%s", follows && text_equal(format, "yaml") ? "---\n" : "", text);
 }

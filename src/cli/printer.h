@@ -16,5 +16,6 @@ void printer_print(void *printer, const char *line, size_t length, char end);
 /* One line, without its control sequences. False if the reader has gone. */
 bool print_plain_line(const char *line, size_t length);
 
-/* As show_as does, and after a separator if it `follows` another YAML document. */
-void print_object(const char *format, const json_t *object, bool follows);
+/* As show_as does, and after a separator if it `follows` another YAML document.
+ * Like kubectl, it first takes out managedFields. */
+void print_object(const char *format, json_t *object, bool follows);
