@@ -111,7 +111,7 @@ def local_logs(settings: Settings) -> None:
     labelled = ("sed", "s/^/[rank 0] /", folder / "lines")
     runs = min(settings.runs, SLOW_RUNS)
     compare("A local run that prints 1 GB", runs, {"sed": labelled, "mlt run": (MLT, "run", folder / "job.yaml")})
-    logs, file = (MLT, "logs", "noisy", "--local"), folder / ".mlt/noisy/console.log"
+    logs, file = (MLT, "logs", "noisy", "--local"), next(folder.glob(".mlt/noisy/console-*.log"))
     compare("Its logs", runs, {"cat": ("cat", file), "mlt logs": logs, "mlt logs --rank 1": (*logs, "--rank=1")})
     compare("Their end", settings.runs, {"tail": ("tail", file), "mlt logs --tail 10": (*logs, "--tail=10")})
     shutil.rmtree(folder)

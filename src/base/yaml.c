@@ -241,7 +241,7 @@ YamlNode *yaml_parse_one(const char *name, const char *text, size_t length, GErr
 /* The number of its children if it has no such child. */
 static guint index_of(const YamlNode *node, const char *key) {
     guint64 index = 0;
-    if (node->kind == YAML_LIST)
+    if (!node->keys)
         return g_ascii_string_to_unsigned(key, 10, 0, node->children->len, &index, NULL) ? (guint)index
                                                                                          : node->children->len;
     while (index < node->keys->len && !text_equal(((YamlNode *)node->keys->pdata[index])->text, key))

@@ -23,7 +23,7 @@ bool job_is_local(const json_t *job) {
 }
 
 char *local_run_console(const json_t *run) {
-    return g_build_filename(folder_of(run), "console.log", NULL);
+    return g_strdup_printf("%s/console-%s.log", folder_of(run), json_text_at(run, "metadata.uid"));
 }
 
 static char *links_folder(void) {
@@ -57,7 +57,7 @@ static bool is_locked(const char *state_folder) {
     return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
-static json_t *read_run(const char *state_folder) {
+json_t *local_run_in(const char *state_folder) {
     /* Asked first, since a run saves its last status before it lets go. */
     bool alive = is_locked(state_folder);
     g_autofree char *path = g_build_filename(state_folder, RUN_FILE, NULL);
@@ -84,7 +84,7 @@ json_t *local_runs_list(void) {
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *link = g_build_filename(links, name, NULL), *folder = g_file_read_link(link, NULL);
-        json_t *run = folder ? read_run(folder) : NULL;
+        json_t *run = folder ? local_run_in(folder) : NULL;
         if (run)
             g_ptr_array_add(runs, run);
         else if (access(link, F_OK) < 0 && errno == ENOENT)
@@ -99,7 +99,7 @@ json_t *local_runs_list(void) {
 
 json_t *local_runs_find(const char *name, GError **error) {
     g_autofree char *here = g_get_current_dir(), *folder = g_build_filename(here, STATE_FOLDERS, name, NULL);
-    json_t *run = read_run(folder);
+    json_t *run = local_run_in(folder);
     g_autoptr(json_t) runs = run ? NULL : local_runs_list();
     for (const char *const *key = WORDS("metadata.name", "metadata.uid"); !run && *key; key++)
         run = json_incref(json_find(runs, *key, name));
@@ -109,7 +109,7 @@ json_t *local_runs_find(const char *name, GError **error) {
 }
 
 json_t *local_run_reload(const json_t *run) {
-    g_autoptr(json_t) now = read_run(folder_of(run));
+    g_autoptr(json_t) now = local_run_in(folder_of(run));
     return json_equal(json_at(now, "metadata.uid"), json_at(run, "metadata.uid")) ? g_steal_pointer(&now) : NULL;
 }
 

@@ -12,6 +12,8 @@
 json_t *local_runs_list(void);
 /* The run of that name in this folder, else the newest of that name, else the one with that UID. */
 json_t *local_runs_find(const char *name, GError **error);
+/* The run that a state folder holds, or NULL. */
+json_t *local_run_in(const char *state_folder);
 /* The run as it is now; NULL if its folder is gone or holds a later run. */
 json_t *local_run_reload(const json_t *run);
 /* Takes it off the list, and deletes nothing else. */

@@ -47,7 +47,9 @@ struct Run {
     GHashTable *agents; /* a set of pids */
     Live *live;
     json_t *object, *status; /* the run as a job, and its status */
+    json_t *previous;        /* the folder's last run, until this one is sure to replace it */
     Trigger *save;
+    int complaints[2]; /* a pipe for the agents' standard error, which would tear the live view */
     int console;
     GString *unwritten; /* for the console */
     Millis said_at;
@@ -88,6 +90,14 @@ static void relay(void *node) {
     relay_some(node);
 }
 
+static void relay_complaints(void *data) {
+    Run *run = data;
+    char chunk[4096];
+    live_make_room(run->live);
+    for (ssize_t length; (length = read(run->complaints[0], chunk, sizeof chunk)) > 0;)
+        fd_write_all(STDERR_FILENO, chunk, (size_t)length);
+}
+
 /* Its own session, so that Ctrl-C reaches only us and the gang decides how the workers stop. */
 static void detach(G_GNUC_UNUSED void *data) {
     setsid();
@@ -109,7 +119,7 @@ static void start_agent(Run *run, int index) {
     *node = (LocalNode){.run = run, .lines = {print_line, run, LONGEST_LOG_LINE}};
     if (!g_spawn_async_with_pipes_and_fds(
             NULL, WORDS(program, "agent", "--work", work, "--stream-fd", G_STRINGIFY(AGENT_STREAM_FD)), NULL,
-            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, detach, NULL, -1, -1, -1, &agents_end,
+            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES, detach, NULL, -1, -1, run->complaints[1], &agents_end,
             &(int){AGENT_STREAM_FD}, 1, &node->pid, NULL, &node->output, NULL, &run->error))
         return;
     evutil_make_socket_nonblocking(node->output);
@@ -195,12 +205,25 @@ static void save(void *data) {
     local_run_save(((Run *)data)->object, NULL);
 }
 
+static void drop_run(json_t **run) {
+    g_autofree char *console = *run ? local_run_console(*run) : NULL;
+    if (console)
+        unlink(console);
+    json_take(run, NULL);
+}
+
+static bool was_refused(const json_t *status) {
+    return text_equal(json_text_at(status, "lastFailure.reason"), REASON_BAD_RESUME) && !json_at(status, "attempt");
+}
+
 static void on_advance(void *data) {
     Run *run = data;
     Gang *gang = host_gang(run->host);
     g_autoptr(json_t) before = json_incref(run->status);
     take_status(run);
     narrate(run, before);
+    if (json_at(run->status, "attempt"))
+        drop_run(&run->previous);
     live_update(run->live, run->status);
     /* The end is saved only after the last line of output, since whoever follows the run stops there. */
     if (!job_has_ended(run->object))
@@ -231,20 +254,32 @@ static void on_interrupt(void *data) {
 static bool open_record(Run *run, const char *uid) {
     const LocalJob *job = run->job;
     g_autofree char *now = timestamp_format(clock_now());
+    run->previous = local_run_in(job->state);
     run->object = json_deep_copy(job->manifest->object);
     json_put(run->object, "metadata.namespace", json_string(LOCAL_NAMESPACE));
     json_put(run->object, "metadata.uid", json_string(uid));
     json_put(run->object, "metadata.creationTimestamp", json_string(now));
     take_status(run);
-    /* A new file, so that whoever follows the last run's keeps that one. */
     g_autofree char *console = local_run_console(run->object);
-    unlink(console);
     if ((run->console = open(console, O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) < 0)
         return FAIL_ERRNO(&run->error, "cannot write %s", console);
     g_autoptr(GError) problem = NULL;
     if (local_run_save(run->object, &run->error) && !local_run_enlist(run->object, &problem))
         log_line("`mlt list --local` will not show this run: %s", problem->message);
     return !run->error;
+}
+
+/* A run that was refused as another experiment leaves the folder to the last one. */
+static void close_record(Run *run) {
+    take_status(run);
+    fd_close(&run->console);
+    if (run->previous && was_refused(run->status)) {
+        drop_run(&run->object);
+        run->object = g_steal_pointer(&run->previous);
+    }
+    drop_run(&run->previous);
+    save(run);
+    timer_cancel(run->save);
 }
 
 static void host_job(Run *run) {
@@ -264,6 +299,7 @@ static void host_job(Run *run) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     g_autoptr(Trigger) saver = run->save = timer_new(run->loop, save, run);
     g_autoptr(GString) unwritten = run->unwritten = g_string_new(NULL);
+    g_autoptr(Trigger) complaints = trigger_on_readable(run->loop, run->complaints[0], relay_complaints, run);
     print_in_blocks();
     open_record(run, uid);
     for (int node = 0; node < run->policy.nodes && !run->error; node++)
@@ -277,9 +313,8 @@ static void host_job(Run *run) {
         if (run->nodes[node].pid)
             close_node(&run->nodes[node]);
     gang_advance(host_gang(run->host), clock_now());
-    take_status(run);
-    fd_close(&run->console);
-    save(run);
+    close_record(run);
+    relay_complaints(run);
     host_free(run->host);
     event_base_loop(run->loop, EVLOOP_NONBLOCK);
     g_clear_pointer(&run->live, live_free);
@@ -287,7 +322,7 @@ static void host_job(Run *run) {
 
 static bool conclude(const LocalJob *job, const json_t *status, GError **error) {
     const char *phase = json_text_at(status, "phase");
-    if (text_equal(json_text_at(status, "lastFailure.reason"), REASON_BAD_RESUME) && !json_at(status, "attempt"))
+    if (was_refused(status))
         return FAIL(error, ERROR_INPUT, "%s", json_text_at(status, "lastFailure.message"));
     if (text_index(phase, WORDS("Succeeded", "Failed")) < 0)
         return FAIL(error, ERROR_FAILED, "Stopped. Run it again to %s.",
@@ -321,11 +356,22 @@ bool run_command(Invocation *call, GError **error) {
     if (lock < 0)
         return false;
 
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return FAIL_ERRNO(error, "cannot make a pipe");
+    g_auto(Fd) reading = ends[0], writing = ends[1];
     g_autofree char *store = checkpoint_store_in(job.home);
     g_autofree LocalNode *nodes = g_new0(LocalNode, spec->nodes);
     g_autoptr(GHashTable) agents = g_hash_table_new(NULL, NULL);
     g_autoptr(Loop) loop = loop_new();
-    Run run = {&job, gang_policy_of(spec, store), loop, .nodes = nodes, agents, live_new(loop), .said_at = clock_now()};
+    Run run = {&job,
+               gang_policy_of(spec, store),
+               loop,
+               .nodes = nodes,
+               agents,
+               live_new(loop),
+               .complaints = {reading, writing},
+               .said_at = clock_now()};
     run.policy.owns_store = job.owns_home;
     run.policy.suspend = false;
     run.policy.recovery.hold_on_failure = 0;

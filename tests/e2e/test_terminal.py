@@ -111,6 +111,15 @@ def test_a_run_whose_process_is_gone_is_not_running(workspace, how, phase):
     assert local("list").stdout == ""
 
 
+def test_a_refused_run_leaves_the_last_one_and_any_other_replaces_it(workspace):
+    workspace.run(command=shell("echo saved > $MLT_CHECKPOINT_DIR/state; echo first"))
+    assert workspace.run(command=["echo", "second"], check=False).returncode == 2
+    assert (local("logs", "job").stdout, local("wait", "job").returncode) == ("[rank 0] first\n", 0)
+    workspace.run(command=["echo", "third"], checkpoints={"resume": "never"})
+    assert (local("logs", "job").stdout, local("list", "-oname").stdout) == ("[rank 0] third\n", "job\n")
+    assert len(list(workspace.state.glob("console*"))) == 1
+
+
 RUNTIME = """
 apiVersion: mlt.dev/v1alpha1
 kind: MLRuntime
