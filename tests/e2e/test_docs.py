@@ -30,7 +30,9 @@ def documents(page, kind):
 
 def command_lines(script):
     """The arguments of each call of mlt."""
-    for line in script.replace("\\\n", " ").splitlines():
+    inner = r"\$\(([^()]*)\)"
+    lines = re.sub(inner, "x", script).replace("\\\n", " ").splitlines()
+    for line in [*lines, *re.findall(inner, script)]:
         for call in re.findall(
             r"(?:^|[|;(]|&&)\s*(?:\$ |\w+=\S+ |kubectl |\S*/)*mlt ([^|;&<>)]*)", line.split(" #")[0]
         ):
@@ -72,6 +74,19 @@ def test_the_check_of_commands_finds_a_wrong_one():
     for words in wrong:
         with pytest.raises(AssertionError):
             check_command_line(words)
+
+
+def test_every_command_has_examples_that_hold_and_is_in_the_man_page_and_the_manual():
+    page = run("groff", "-man", "-Tascii", "-ww", "-rLL=300n", "-P-cbou", input=run(MLT, "man").stdout)
+    assert page.stderr == ""
+    for command in COMMANDS:
+        options, _, examples = help_of(command).partition("Examples:\n")
+        assert list(command_lines(examples)), command
+        for words in command_lines(examples):
+            check_command_line(words)
+        for line in [*examples.splitlines(), *re.findall(r"^ +(?:-\w, )?(--[-\w]+)", options, re.MULTILINE)]:
+            assert line.strip() in page.stdout
+        assert command in ("operator", "agent") or f"`mlt {command}" in (ROOT / "docs/commands.md").read_text()
 
 
 FIVE_MINUTES = (ROOT / "docs/your-script.md").read_text()
