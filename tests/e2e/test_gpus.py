@@ -1,5 +1,6 @@
 """GPUs under `mlt run`. A script stands in for nvidia-smi, and a file for the first GPU's memory."""
 
+import json
 import os
 import re
 
@@ -39,6 +40,16 @@ def test_gpus_are_divided_among_the_nodes(workspace, machine, visible, spec, see
     output = workspace.run(machine | chosen, command=SHOW, **spec).stdout
     assert sorted(re.findall(r"\] (\d.* sees .*)\.", output)) == seen
     assert ("runs on the CPU" in output) == (visible == "2,7,1")
+
+
+def test_the_status_shows_the_gpus_in_use(workspace, machine):
+    job = workspace.start(machine, command=shell("echo step=1; sleep 600"), resources={"gpu": 1})
+    job.wait_for("step=1")
+
+    def shown(_):
+        return json.loads((workspace.state / "run.json").read_text())["status"].get("progress", {}).get("gpus")
+
+    assert job.wait_for(shown) == [{"node": 0, "utilization": 93, "memoryMiB": 300, "totalMiB": 81559}]
 
 
 def test_a_broken_driver_leaves_the_job_alone(workspace, machine):

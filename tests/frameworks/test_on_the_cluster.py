@@ -26,12 +26,13 @@ def submit_example(team, name, *arguments):
     submit(team, name, **spec | {"code": str(code), "env": VARIABLES | {"PYTHONPATH": "site"}})
 
 
-def assert_resumes_after_dying_in_a_save(team, name, steps):
+def assert_resumes_after_dying_in_a_save(team, name, steps, cause):
     team.wait(name, lambda status: status.get("checkpoint"), 300)
     doom(team.worker_pid(0))
     status = team.wait(name, "Succeeded", 300)
     assert (status["restarts"], status["progress"]["step"]) == (1, steps)
-    assert "rank 0 on node 0 was killed by SIGXFSZ" in status["lastFailure"]["message"]
+    assert status["lastFailure"]["rank"] == 0
+    assert cause in status["lastFailure"]["message"]
     assert len({pod["spec"]["nodeName"] for pod in team.pods(name).values()}) == 2
     return team.logs(name)
 
@@ -39,7 +40,7 @@ def assert_resumes_after_dying_in_a_save(team, name, steps):
 @pytest.mark.parametrize(("name", "steps"), [("jax", 3000), ("tensorflow", 1500)])
 def test_an_example_resumes(team, name, steps):
     submit_example(team, name, f"--steps={steps}")
-    assert assert_resumes_after_dying_in_a_save(team, name, steps).count("step=10/") == 1
+    assert assert_resumes_after_dying_in_a_save(team, name, steps, "SIGXFSZ").count("step=10/") == 1
 
 
 def test_the_xgboost_example_trains(team):
@@ -48,5 +49,5 @@ def test_the_xgboost_example_trains(team):
 
 
 def test_gradient_boosting_resumes(team, digits_csv):
-    submit(team, "trees", modelType="Gradient Boosting", trainingData=str(digits_csv), hyperparameters={"rounds": 300})
-    assert assert_resumes_after_dying_in_a_save(team, "trees", 300).count("step=1/") == 1
+    submit(team, "trees", modelType="Gradient Boosting", trainingData=str(digits_csv), hyperparameters={"rounds": 600})
+    assert assert_resumes_after_dying_in_a_save(team, "trees", 600, "File too large").count("step=1/") == 1
