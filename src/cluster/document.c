@@ -8,8 +8,8 @@
 static json_t *typed(const YamlNode *node, const json_t *schema) {
     if (node->kind == YAML_SCALAR) {
         const char *type = json_text_at(schema, "type");
-        g_autoptr(json_t) value = yaml_to_json(node, text_equal(type, "boolean") ? YAML_AS_KUBECTL : YAML_AS_MODERN);
-        return json_is_null(value) ? NULL : text_equal(type, "string") ? json_text(node->text) : json_incref(value);
+        YamlTyping typing = text_equal(type, "boolean") ? YAML_AS_KUBECTL : YAML_AS_MODERN;
+        return yaml_is_null(node) ? NULL : yaml_to_json(node, text_equal(type, "string") ? YAML_AS_TEXT : typing);
     }
     json_t *collection = node->keys ? json_object() : json_array();
     for (guint i = 0; i < node->children->len; i++) {

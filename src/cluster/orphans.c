@@ -13,9 +13,11 @@ static const struct {
     {"aws_eks_addon", ":", {"cluster_name", "addon_name"}},
     {"aws_iam_role", "", {"name"}},
     {"aws_ecr_repository", "", {"name"}},
+    {"aws_s3_bucket", "", {"bucket"}},
     {"aws_placement_group", "", {"name"}},
     {"aws_route", "_", {"route_table_id", "destination_cidr_block"}},
     {"aws_route_table_association", "/", {"subnet_id", "route_table_id"}},
+    {"google_storage_bucket", "", {"name"}},
     {"google_container_cluster", "/", {"location", "name"}},
     {"google_container_node_pool", "/nodePools/", {"cluster", "name"}},
 };

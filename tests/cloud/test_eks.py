@@ -76,6 +76,7 @@ def user(cluster, registry, moto, tofu_variables, tmp_path_factory):
     someone.env["NO_PROXY"] += f",{HUB}"
     someone.write(**SPEC)
     someone.kubeconfig.parent.mkdir()
+    someone.kubeconfig.symlink_to(someone.folder / "linked-config")
     someone.kubeconfig.write_text(yaml.safe_dump({"current-context": "007", "contexts": [OTHER_CONTEXT]}))
 
     cluster.kubectl("create", "serviceaccount", "creator")
@@ -173,6 +174,7 @@ def test_up_goes_on_to_a_cluster_that_trains(user, moto, cluster, registry):
 
     config = yaml.safe_load(user.kubeconfig.read_text())
     assert (config["current-context"], config["contexts"][0]) == (CONTEXT, OTHER_CONTEXT)
+    assert user.kubeconfig.is_symlink()
     records = {item["metadata"]["name"]: item.get("data") for item in cluster.get("configmaps", "-A")["items"]}
     assert {"values-efa", "values-nvidia", "values-openebs"} <= records.keys()
     assert json.loads(records["values-autoscaler"]["values"])["autoDiscovery"] == {"clusterName": "lab"}
@@ -223,7 +225,12 @@ def test_a_second_plan_is_empty_also_after_the_autoscaler_has_acted(user, moto):
 
 def test_a_resize_and_an_upgrade(user, moto):
     user.write(**SPEC | {"version": "1.36", "nodeGroups": [GPU | {"desired": 5, "max": 6}, BIG]})
-    output = up(user).stdout
+    (user.folder / ".aws").mkdir()
+    (user.folder / ".aws/credentials").write_text("[lab]\naws_access_key_id = a\naws_secret_access_key = b\n")
+    output = up(user, "--kubeconfig=named/config", env={"AWS_PROFILE": "lab"}).stdout
+    (named,) = yaml.safe_load((user.folder / "named/config").read_text())["users"]
+    assert named["user"]["exec"]["env"] == [{"name": "AWS_PROFILE", "value": "lab"}]
+    assert "AWS_PROFILE" not in user.kubeconfig.read_text()
     assert "scaling_config.max_size: 4 -> 6" in output
     assert "0 to create, 9 to update, 0 to replace, 0 to delete" in output
     assert node_group(moto, "gpu")["scalingConfig"] == {"minSize": 1, "desiredSize": 5, "maxSize": 6}

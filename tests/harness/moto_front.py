@@ -110,6 +110,12 @@ def upgrade_group(cluster, name):
     return UPDATE
 
 
+@extras.post("/tags/<scope>:nodegroup/<cluster>/<name>/<key>")
+def tag_group(scope, cluster, name, key):
+    stored_cluster(cluster).nodegroups[name].tags |= request.json["tags"]
+    return {}
+
+
 @extras.get("/clusters/<cluster>/updates/<key>")
 def describe_update(cluster, key):
     return UPDATE
