@@ -34,8 +34,9 @@ static struct {
 static void report(Simulated *agent) {
     Order order;
     order_from_json(&order, agent->order);
-    g_autoptr(json_t) failure =
-        agent->failed ? json_pack("{s:s, s:s}", "reason", "Simulated", "fault", "cluster") : NULL;
+    g_autoptr(json_t) failure = agent->failed ? json_pack("{s:s, s:s, s:s}", "reason", "Simulated", "message",
+                                                          "it was told to", "fault", "cluster")
+                                              : NULL;
     Report state = {agent->id,      ++agent->sequence,  .stage = agent->running ? STAGE_RUNNING : STAGE_IDLE,
                     agent->attempt, "10.0.0.1",         40000,
                     40001,          .failure = failure, .first_step = -1};

@@ -5,10 +5,11 @@ from __future__ import annotations
 import base64
 import contextlib
 import json
-import re
+import os
 import resource
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -41,19 +42,29 @@ class Plane:
         wait_for(lambda: self.cluster.get("serviceaccount", "default", "-n", name), "the namespace")
         return name
 
-    def post(self, requests: list[tuple[str, Object]]) -> tuple[float, str]:
-        """With curl, sixteen at a time as the operator does. Returns when it began, and the replies."""
+    def post(self, requests: list[tuple[str, Object]], replies: Path | None = None) -> float:
+        """With curl, sixteen at a time as the operator does. Returns when it began."""
         common = self.access + 'header = "Content-Type: application/json"\nfail\n'
         config = "next\n".join(
-            f"url = {SERVER}/{path}\ndata = {json.dumps(json.dumps(body))}\n{common}" for path, body in requests
+            f"url = {SERVER}/{path}\ndata = {json.dumps(json.dumps(body))}\n"
+            f"output = {replies / str(index) if replies else os.devnull}\n{common}"
+            for index, (path, body) in enumerate(requests)
         )
         began = time.monotonic()
-        return began, run(
-            "curl", "--no-progress-meter", "--parallel", "--parallel-max", 16, "-K-", input=config, timeout=900
-        ).stdout
+        run("curl", "--no-progress-meter", "--parallel", "--parallel-max", 16, "-K-", input=config, timeout=900)
+        return began
 
     def create(self, namespace: str, objects: list[Object]) -> float:
-        return self.post([(PATHS[item["kind"]].format(namespace), item) for item in objects])[0]
+        return self.post([(PATHS[item["kind"]].format(namespace), item) for item in objects])
+
+    def tokens_of_pods(self, namespace: str, folder: Path) -> list[str]:
+        lines = self.cluster.kubectl("-n", namespace, "get", "pods", "--no-headers").stdout.splitlines()
+        pods = [{"kind": "Pod", "apiVersion": "v1", "name": line.split()[0]} for line in lines]
+        path = f"api/v1/namespaces/{namespace}/serviceaccounts/default/token"
+        self.post(
+            [(path, {"spec": {"audiences": ["mlt.dev/operator"], "boundObjectRef": pod}}) for pod in pods], folder
+        )
+        return [json.loads(reply.read_text())["status"]["token"] for reply in folder.iterdir()]
 
     def await_pods(self, namespace: str, count: int) -> float:
         def all_exist() -> bool:
@@ -165,22 +176,11 @@ def large_gang(settings: Settings, nodes: int = 5000) -> None:
         namespace = api.namespace("large")
         api.create(namespace, [manifest("job", image="image", command=["train"], nodes=nodes, schedulerName="none")])
         api.await_pods(namespace, nodes)
-        names = api.cluster.kubectl("-n", namespace, "get", "pods", "--no-headers").stdout.splitlines()
-        bound = [
-            {
-                "audiences": ["mlt.dev/operator"],
-                "boundObjectRef": {"kind": "Pod", "apiVersion": "v1", "name": line.split()[0]},
-            }
-            for line in names
-        ]
-        replies = api.post(
-            [(f"api/v1/namespaces/{namespace}/serviceaccounts/default/token", {"spec": spec}) for spec in bound]
-        )[1]
+        tokens = "\n".join(api.tokens_of_pods(namespace, settings.new_folder()))
         certificate = base64.b64decode(
             api.cluster.get("-n", "mlt-system", "secret", "mlt-operator-tls")["data"]["tls.crt"]
         ).decode()
         api.settle()
-        tokens = "\n".join(re.findall(r'"token": ?"([^"]+)"', replies))
         times = run(
             ROOT / "build/bench-agents", f"{HUB}:7443", certificate, settings.runs, input=tokens, timeout=600
         ).stdout

@@ -237,28 +237,28 @@ Millis gang_advance(Gang *gang, Millis now) {
     return gang->revision != revision ? gang_advance(gang, now) : gang->wake_at;
 }
 
-json_t *gang_order(const Gang *gang, int seat) {
+bool gang_order(const Gang *gang, int seat, Order *order) {
     const Node *node = node_at_seat(gang, seat);
     const Record *record = &gang->record;
     if (!node->connected || !gang_is_saved(gang))
-        return NULL;
-    Order order = {.action = record->action,
-                   .attempt = record->attempt,
-                   .mark = judge_mark(gang->judge),
-                   .committed = json_text_at(newest_checkpoint(gang), "id")};
+        return false;
+    *order = (Order){.action = record->action,
+                     .attempt = record->attempt,
+                     .mark = judge_mark(gang->judge),
+                     .committed = json_text_at(newest_checkpoint(gang), "id")};
     if (gang->dismissed || (node->report.leaving && (gang->settled || node_is_spare(gang, node)))) {
-        order.action = ACTION_EXIT;
-        return order_to_json(&order);
+        order->action = ACTION_EXIT;
+        return true;
     }
-    if (node_is_spare(gang, node) || (order.action == ACTION_RUN && !node_is_member(gang, node)))
-        order.action = ACTION_KILL;
-    if (order.action == ACTION_RUN) {
-        order.master_host = record->master_host;
-        order.master_port = record->master_port;
-        order.addresses = record->addresses;
+    if (node_is_spare(gang, node) || (order->action == ACTION_RUN && !node_is_member(gang, node)))
+        order->action = ACTION_KILL;
+    if (order->action == ACTION_RUN) {
+        order->master_host = record->master_host;
+        order->master_port = record->master_port;
+        order->addresses = record->addresses;
     }
-    memcpy(order.tasks, node->tasks, sizeof order.tasks);
-    return order_to_json(&order);
+    memcpy(order->tasks, node->tasks, sizeof order->tasks);
+    return true;
 }
 
 const Record *gang_record(const Gang *gang) {

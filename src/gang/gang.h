@@ -47,8 +47,8 @@ int64_t gang_revision(const Gang *gang);
 void gang_on_saved(Gang *gang, int64_t revision);
 bool gang_is_saved(const Gang *gang);
 
-/* NULL while there is nothing to say to that node. */
-json_t *gang_order(const Gang *gang, int seat);
+/* False while there is nothing to say to that seat. The order is valid until the gang changes. */
+bool gang_order(const Gang *gang, int seat, Order *order);
 /* The rank of the seat's node, or NO_NODE for a spare. */
 int gang_node_at(const Gang *gang, int seat);
 bool gang_is_spare(const Gang *gang, int seat);

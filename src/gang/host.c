@@ -5,11 +5,13 @@
 /* Reports of mere progress from many nodes are taken together. */
 #define ROUTINE_DELAY 100
 
+enum { SEATS_A_MILLISECOND = 200 };
+
 typedef struct {
     Host *host;
     int index;
     Channel *channel;
-    json_t *last_order;
+    GRefString *last_order; /* interned */
     bool welcomed;
     int node, nodes; /* as its agent was told */
 } Seat;
@@ -20,7 +22,6 @@ struct Host {
     GPtrArray *seats;
     json_t *welcome;
     Trigger *timer;
-    Millis cost; /* of the last advance */
 };
 
 json_t *welcome_to_json(const Welcome *welcome) {
@@ -47,26 +48,47 @@ static void send_welcome(Seat *seat) {
     seat->node = node == NO_NODE ? seat->index : node;
     seat->nodes = node == NO_NODE ? record->capacity : record->size;
     seat->welcomed = true;
-    json_take(&seat->last_order, NULL);
+    g_clear_pointer(&seat->last_order, g_ref_string_release);
     g_autoptr(json_t) message =
         json_pack("{s:O, s:i, s:i}", "welcome", seat->host->welcome, "node", seat->node, "nodes", seat->nodes);
     channel_send(seat->channel, message);
 }
 
-static void send_order(Seat *seat) {
-    g_autoptr(json_t) order = gang_order(seat->host->gang, seat->index);
-    if (!order || json_equal(order, seat->last_order))
-        return;
-    g_autoptr(json_t) message = json_pack("{s:O}", "order", order);
-    channel_send(seat->channel, message);
-    json_take(&seat->last_order, g_steal_pointer(&order));
+/* Of one advance, where only these can differ from seat to seat. */
+static bool is_same_order(const Order *a, const Order *b) {
+    return a->action == b->action && memcmp(a->tasks, b->tasks, sizeof a->tasks) == 0;
+}
+
+/* Most seats get the same order, so it is put into words once. */
+static void send_orders(Host *host) {
+    Order order, previous;
+    g_autoptr(GRefString) text = NULL;
+    for (int index = 0; index < (int)host->seats->len; index++) {
+        Seat *seat = seat_at(host, index);
+        if (seat->channel)
+            send_welcome(seat);
+        if (!seat->channel || !gang_order(host->gang, index, &order))
+            continue;
+        if (!text || !is_same_order(&order, &previous)) {
+            g_autoptr(json_t) message = json_pack("{s:o}", "order", order_to_json(&order));
+            g_autofree char *line = json_to_text(message);
+            g_clear_pointer(&text, g_ref_string_release);
+            text = g_ref_string_new_intern(line);
+            previous = order;
+        }
+        if (text == seat->last_order)
+            continue;
+        channel_send_text(seat->channel, text);
+        g_clear_pointer(&seat->last_order, g_ref_string_release);
+        seat->last_order = g_ref_string_acquire(text);
+    }
 }
 
 static void seat_free(void *data) {
     Seat *seat = data;
     if (seat->channel)
         host_dismiss(seat->channel);
-    json_decref(seat->last_order);
+    g_clear_pointer(&seat->last_order, g_ref_string_release);
     g_free(seat);
 }
 
@@ -83,14 +105,8 @@ static void advance(void *data) {
     if (next != NEVER)
         timer_within(host->timer, next - now);
     fit_seats(host);
-    for (int index = 0; gang_is_saved(host->gang) && index < (int)host->seats->len; index++) {
-        Seat *seat = seat_at(host, index);
-        if (seat->channel) {
-            send_welcome(seat);
-            send_order(seat);
-        }
-    }
-    host->cost = clock_now() - now;
+    if (gang_is_saved(host->gang))
+        send_orders(host);
     host->handler.on_advance(host->handler.data);
 }
 
@@ -135,12 +151,16 @@ void host_set_welcome(Host *host, json_t *welcome) {
         host_wake(host);
 }
 
+/* A large gang's reports come in waves, and each look at the gang takes time in proportion to its size. */
+static Millis wave_delay(const Host *host) {
+    return host->seats->len / SEATS_A_MILLISECOND;
+}
+
 static void on_message(void *data, json_t *message) {
     Seat *seat = data;
     json_t *report = json_at(message, "report");
     gang_on_report(seat->host->gang, seat->index, report);
-    /* A large gang's reports come in waves, and looking at each by itself would take longer than the wave. */
-    timer_within(seat->host->timer, seat->host->cost * 2 + (json_true_at(report, "routine") ? ROUTINE_DELAY : 0));
+    timer_within(seat->host->timer, wave_delay(seat->host) + (json_true_at(report, "routine") ? ROUTINE_DELAY : 0));
 }
 
 static void on_close(void *data, G_GNUC_UNUSED const char *why) {
@@ -148,7 +168,7 @@ static void on_close(void *data, G_GNUC_UNUSED const char *why) {
     g_clear_pointer(&seat->channel, channel_free);
     seat->welcomed = false;
     gang_on_disconnect(seat->host->gang, seat->index, clock_now());
-    timer_within(seat->host->timer, seat->host->cost * 2);
+    timer_within(seat->host->timer, wave_delay(seat->host));
 }
 
 void host_attach(Host *host, int index, Channel *channel) {

@@ -13,6 +13,14 @@ static int choice_at(const json_t *json, const char *key, const char *const *nam
     return MAX(index, 0);
 }
 
+static json_t *unless(int64_t usual, int64_t number) {
+    return number == usual ? NULL : json_integer(number);
+}
+
+static json_t *if_true(bool flag) {
+    return flag ? json_true() : NULL;
+}
+
 json_t *report_to_json(const Report *report) {
     json_t *results = json_object();
     for (int kind = 0; kind < TASK_COUNT; kind++) {
@@ -22,18 +30,20 @@ json_t *report_to_json(const Report *report) {
                      json_pack("{s:s, s:s, s:o*, s:O*}", "key", result->key, "outcome", OUTCOME_NAMES[result->outcome],
                                "message", json_text(result->message), "value", result->value));
     }
+    /* What is false, zero or empty is left out: an operator reads thousands of these at a restart. */
     json_t *json =
-        json_pack("{s:s, s:I, s:b, s:s, s:i, s:s, s:i, s:i, s:o*}", "agent", report->agent, "sequence",
-                  (json_int_t)report->sequence, "routine", report->routine, "stage", STAGE_NAMES[report->stage],
-                  "attempt", report->attempt, "host", report->host, "peerPort", report->peer_port, "masterPort",
-                  report->master_port, "activity", json_text(report->activity));
-    json_object_update_new(json, json_pack("{s:b, s:b, s:b, s:O*, s:O*, s:O*, s:I}", "leaving", report->leaving,
-                                           "cleanExit", report->clean_exit, "hung", report->hung, "failure",
-                                           report->failure, "progress", report->progress, "outputs", report->outputs,
-                                           "firstStep", (json_int_t)report->first_step));
-    json_object_update_new(json, json_pack("{s:s*, s:O*, s:I, s:I, s:o}", "base", report->base, "saves", report->saves,
-                                           "steppedOnce", (json_int_t)report->stepped_once, "steppedTwice",
-                                           (json_int_t)report->stepped_twice, "results", results));
+        json_pack("{s:s, s:o*, s:o*, s:s, s:i, s:s, s:o*, s:o*, s:o*}", "agent", report->agent, "sequence",
+                  unless(0, report->sequence), "routine", if_true(report->routine), "stage", STAGE_NAMES[report->stage],
+                  "attempt", report->attempt, "host", report->host, "peerPort", unless(0, report->peer_port),
+                  "masterPort", unless(0, report->master_port), "activity", json_text(report->activity));
+    json_object_update_new(json,
+                           json_pack("{s:o*, s:o*, s:o*, s:O*, s:O*, s:O*, s:o*}", "leaving", if_true(report->leaving),
+                                     "cleanExit", if_true(report->clean_exit), "hung", if_true(report->hung), "failure",
+                                     report->failure, "progress", report->progress, "outputs", report->outputs,
+                                     "firstStep", unless(-1, report->first_step)));
+    json_object_update_new(json, json_pack("{s:s*, s:O*, s:o*, s:o*, s:o}", "base", report->base, "saves",
+                                           report->saves, "steppedOnce", unless(0, report->stepped_once),
+                                           "steppedTwice", unless(0, report->stepped_twice), "results", results));
     return json;
 }
 
@@ -60,11 +70,14 @@ void report_from_json(Report *report, const json_t *json) {
         .stepped_once = json_int_or(json, "steppedOnce", 0),
         .stepped_twice = json_int_or(json, "steppedTwice", 0),
     };
-    for (int kind = 0; kind < TASK_COUNT; kind++) {
-        const json_t *result = json_at(json_at(json, "results"), TASK_NAMES[kind]);
-        report->results[kind] =
-            (Result){json_text_at(result, "key"), (Outcome)choice_at(result, "outcome", OUTCOME_NAMES),
-                     json_text_at(result, "message"), json_at(result, "value")};
+    const char *name;
+    json_t *result;
+    json_object_foreach (json_at(json, "results"), name, result) {
+        int kind = text_index(name, TASK_NAMES);
+        if (kind >= 0)
+            report->results[kind] =
+                (Result){json_text_at(result, "key"), (Outcome)choice_at(result, "outcome", OUTCOME_NAMES),
+                         json_text_at(result, "message"), json_at(result, "value")};
     }
 }
 

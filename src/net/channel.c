@@ -78,7 +78,7 @@ static void on_event(struct bufferevent *stream, short what, void *channel) {
     close_because(channel, why);
 }
 
-static void send_line(Channel *channel, const char *text) {
+void channel_send_text(Channel *channel, const char *text) {
     struct evbuffer *output = bufferevent_get_output(channel->stream);
     if (evbuffer_get_length(output) > LARGEST_BACKLOG) {
         bufferevent_trigger_event(channel->stream, BEV_EVENT_TIMEOUT, BEV_TRIG_DEFER_CALLBACKS);
@@ -90,12 +90,12 @@ static void send_line(Channel *channel, const char *text) {
 }
 
 static void send_heartbeat(void *channel) {
-    send_line(channel, "");
+    channel_send_text(channel, "");
 }
 
 void channel_send(Channel *channel, const json_t *message) {
     g_autofree char *text = json_to_text(message);
-    send_line(channel, text);
+    channel_send_text(channel, text);
 }
 
 void channel_set_handler(Channel *channel, const ChannelHandler *handler) {

@@ -24,6 +24,8 @@ void channel_free(Channel *channel);
 
 void channel_set_handler(Channel *channel, const ChannelHandler *handler);
 void channel_send(Channel *channel, const json_t *message);
+/* A message that is JSON text on one line already. */
+void channel_send_text(Channel *channel, const char *text);
 /* Sends a last message, and frees the channel when the other end closes or a few seconds have passed. */
 void channel_finish(Channel *channel, const json_t *message);
 

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <signal.h>
 #include <sys/resource.h>
 
@@ -6,12 +7,14 @@
 #include "operator/state.h"
 
 #define COMPLAIN_EVERY SECONDS(10)
+#define TRIM_EVERY SECONDS(2)
 
 typedef struct {
     Operator op; /* first, so that a pointer to either is a pointer to both */
     bool elected, deposed, stop;
     GError **error;
     Millis complained_at;
+    Trigger *trim;
 } Process;
 
 static void complain(void *data, const GError *error) {
@@ -43,6 +46,12 @@ static void on_deposed(void *data) {
     process->stop = process->deposed = true;
 }
 
+/* A burst leaves freed pages all over the heap, which malloc would keep. */
+static void give_memory_back(void *data) {
+    malloc_trim(0);
+    timer_reset(((Process *)data)->trim, TRIM_EVERY);
+}
+
 static void on_termination(void *process) {
     ((Process *)process)->stop = true;
 }
@@ -68,6 +77,8 @@ bool operator_run(const OperatorOptions *options, bool *deposed, GError **error)
         .visitors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     op->queue_timer = timer_new(op->loop, queue_run, op);
+    process.trim = timer_new(op->loop, give_memory_back, &process);
+    timer_reset(process.trim, TRIM_EVERY);
     raise_descriptor_limit();
     if (!(op->kube = kube_new(op->loop, &options->kube, error)) ||
         !(op->reviewer = kube_new(op->loop, &options->kube, error)) || !telemetry_serve(op, error))

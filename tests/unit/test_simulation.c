@@ -435,7 +435,9 @@ static void host(World *world) {
         world->write_due = soon(world);
     }
     EACH_AGENT (agent, world) {
-        g_autoptr(json_t) order = agent->connected ? gang_order(gang, index_of(world, agent)) : NULL;
+        Order given;
+        g_autoptr(json_t) order =
+            agent->connected && gang_order(gang, index_of(world, agent), &given) ? order_to_json(&given) : NULL;
         if (order && !json_equal(order, agent->last_order)) {
             post(world, &agent->down, order);
             json_take(&agent->last_order, g_steal_pointer(&order));
