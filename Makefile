@@ -60,11 +60,11 @@ unit: configure-sanitized
 	ctest --test-dir build/sanitized --output-on-failure -j2
 
 test: unit image
-	@scripts/deps python cluster cloud browser packages
-	$(PYTHON)/python -m pytest $(TESTS)
+	@scripts/deps python cluster cloud browser packages terminal
+	scripts/e2e $(TESTS)
 
 test-cloud test-frameworks: test-%: image
-	@scripts/deps python cluster $*
+	@scripts/deps python cluster $* $(if $(filter cloud,$*),npm)
 	$(PYTHON)/python -m pytest tests/$* $(TESTS)
 
 test-packages:

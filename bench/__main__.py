@@ -2,31 +2,35 @@ from __future__ import annotations
 
 import argparse
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from bench import cluster, local, million, scale, transfers
+from bench import cluster, commands, dashboard, frameworks, local, million, scale, transfers
 from bench.report import Settings
 from tests.harness.cluster import Cluster, enter_private_network, why_no_cluster
 from tests.harness.tools import WORKLOADS, isolate_environment
 
-ON_THIS_MACHINE = {
+ON_THIS_MACHINE: dict[str, Callable[[Settings], None]] = {
     "start": local.start,
     "recovery": local.recovery,
     "overhead": local.overhead,
     "transfers": transfers.transfers,
     "million": million.million,
+    "frameworks": frameworks.recovery,
+    "dashboard": dashboard.dashboard,
 }
-ON_A_CONTROL_PLANE = {
+ON_A_CONTROL_PLANE: dict[str, Callable[[Settings], None]] = {
     "burst": scale.burst,
     "growth": scale.growth,
     "strangers": scale.strangers,
     "large-gang": scale.large_gang,
 }
-ON_THE_CLUSTER = {
+ON_THE_CLUSTER: dict[str, Callable[[Settings, Cluster], None]] = {
     "cluster-start": cluster.start,
     "memory": cluster.memory,
     "cluster-recovery": cluster.recovery,
     "node-loss": cluster.node_loss,
+    "commands": commands.commands,
     "chaos": cluster.chaos,
     "soak": cluster.soak,
 }

@@ -73,7 +73,7 @@ static void set_step(Metrics *metrics, const char *text, bool guessed) {
 static void add_pair(Metrics *metrics, Span name, Span value, bool guessed) {
     Metric metric;
     if (!span_copy(value, metric.text, LONGEST_METRIC_TEXT) || !span_copy(name, metric.name, LONGEST_METRIC_NAME) ||
-        name_at(metric.name).length != name.length || g_ascii_isdigit(*metric.name) || g_ascii_isspace(*metric.text))
+        name_at(metric.name).length != name.length || g_ascii_isdigit(*metric.name) || !g_ascii_isgraph(*metric.text))
         return;
     char *end = NULL;
     metric.number = g_ascii_strtod(metric.text, &end);

@@ -48,9 +48,33 @@ static char *common_path(const json_t *set) {
 }
 
 /* What a script would want as "the checkpoint": the numbered folder, else last.*, else what this save wrote. */
+/* Of several saves that became one checkpoint, such as model_50.ubj and model_100.ubj, leaves only the last. */
+static void keep_last_of_series(json_t *set) {
+    g_auto(GStrv) paths = json_to_strv(set);
+    g_autofree char *shape = NULL;
+    const char *last = *paths;
+    for (GStrv path = paths; *path; path++) {
+        g_autoptr(GString) letters = g_string_new(NULL);
+        for (const char *at = *path; *at; at++)
+            if (!g_ascii_isdigit(*at))
+                g_string_append_c(letters, *at);
+        bool is_a_part =
+            text_matches(*path, "(?i)(rank|shard|node|worker|part|fold|of)[-_=.]?[0-9]|\\.distcp$|(^|/)[0-9]+/");
+        if (is_a_part || (shape && !text_equal(shape, letters->str)))
+            return;
+        text_take(&shape, g_strdup(letters->str));
+        last = strverscmp(*path, last) > 0 ? *path : last;
+    }
+    for (GStrv path = paths; *path; path++)
+        if (*path != last)
+            json_object_del(set, *path);
+}
+
 static char *resume_path(const json_t *node_files) {
     g_autoptr(json_t) folders = json_object(), last = json_object(), fresh = json_object(), others = json_object();
+    int writers = 0;
     JSON_EACH (files, (json_t *)node_files) {
+        size_t before = json_object_size(fresh);
         JSON_EACH (file, files) {
             const char *path = json_text_or(file, "path", "");
             g_autofree char *folder = layout_save_folder(path), *name = g_path_get_basename(path);
@@ -61,7 +85,11 @@ static char *resume_path(const json_t *node_files) {
             if (!strstr(path, "best") && !text_equal(name, COMMIT_FILE))
                 json_object_set_new(json_true_at(file, "fresh") ? fresh : others, path, json_true());
         }
+        writers += json_object_size(fresh) > before;
     }
+    /* Files from several nodes are the parts of one save. */
+    if (writers == 1)
+        keep_last_of_series(fresh);
     return common_path(json_object_size(folders) ? folders
                        : json_object_size(last)  ? last
                        : json_object_size(fresh) ? fresh

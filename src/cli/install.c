@@ -31,9 +31,6 @@ static json_t *list_of(const char *const *words) {
     return list;
 }
 
-#define LIST_OPTION(name, variable, argument, help)                                                                    \
-    { name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, variable, help, argument }
-
 bool install_command(Invocation *call, GError **error) {
     g_autofree char *image = NULL, *runtime_image = NULL, *template = NULL, *timeout = NULL, *store = NULL,
                     *versions = NULL, *patience = NULL, *chart = NULL;

@@ -285,8 +285,7 @@ static void close_record(Run *run) {
 static void host_job(Run *run) {
     const LocalJob *job = run->job;
     g_autofree char *uid = random_hex(6), *key = random_hex(SHA256_BYTES), *code_digest = local_job_code_digest(job);
-    run->host = host_new(run->loop, gang_new(uid, &run->policy, NULL, clock_now()), run->policy.nodes,
-                         &(HostHandler){on_advance, run, 0});
+    run->host = host_new(run->loop, gang_new(uid, &run->policy, NULL, clock_now()), &(HostHandler){on_advance, run, 0});
     host_set_welcome(run->host, welcome_to_json(&(Welcome){.uid = uid,
                                                            .spec = job->manifest->spec,
                                                            .home = job->home,

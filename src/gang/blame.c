@@ -156,7 +156,7 @@ static void refine_hang(Gang *gang) {
         const Failure *last = gang->record.last_failure;
         g_autoptr(Failure) failure = node_is_current(gang, node) ? failure_from_json(node->report.failure) : NULL;
         if (failure && text_equal(failure->reason, REASON_HANG) && last->secondary &&
-            (last->rank == NO_RANK || !failure->secondary))
+            ((last->rank == NO_RANK && failure->rank != NO_RANK) || !failure->secondary))
             refine(gang, failure);
     }
 }

@@ -110,9 +110,9 @@ static void advance(void *data) {
     host->handler.on_advance(host->handler.data);
 }
 
-Host *host_new(Loop *loop, Gang *gang, int nodes, const HostHandler *handler) {
+Host *host_new(Loop *loop, Gang *gang, const HostHandler *handler) {
     Host *host = g_new(Host, 1);
-    *host = (Host){gang, *handler, g_ptr_array_new_full((guint)nodes, seat_free), NULL, timer_new(loop, advance, host)};
+    *host = (Host){gang, *handler, g_ptr_array_new_with_free_func(seat_free), NULL, timer_new(loop, advance, host)};
     fit_seats(host);
     host_wake(host);
     return host;

@@ -31,7 +31,7 @@ json_t *welcome_to_json(const Welcome *welcome);
 char *checkpoint_store_in(const char *home);
 
 /* Takes over the gang. */
-Host *host_new(Loop *loop, Gang *gang, int nodes, const HostHandler *handler);
+Host *host_new(Loop *loop, Gang *gang, const HostHandler *handler);
 /* Tells the connected agents to exit. */
 void host_free(Host *host);
 Gang *host_gang(const Host *host);

@@ -229,7 +229,7 @@ static void brief_gang(Job *job) {
     GangPolicy policy = gang_policy_of(job->spec, store);
     if (!job->host) {
         Gang *gang = gang_new(job->uid, &policy, job->starts_over ? NULL : job->status, clock_now());
-        job->host = host_new(job->op->loop, gang, policy.nodes, &(HostHandler){reconcile, job, SILENCE_LIMIT});
+        job->host = host_new(job->op->loop, gang, &(HostHandler){reconcile, job, SILENCE_LIMIT});
         job->starts_over = false;
     }
     host_set_policy(job->host, &policy);

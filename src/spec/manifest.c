@@ -5,13 +5,12 @@
 #include "spec/schema.h"
 #include "spec/values.h"
 
-/* Types each value as its field wants it, so that `name: 010` is text and `suspend: no` is false. */
-static json_t *typed_value(const YamlNode *node, const json_t *schema) {
+json_t *manifest_typed(const YamlNode *node, const json_t *schema) {
     const char *type = json_text_at(schema, "type");
     if (node->kind == YAML_LIST && json_at(schema, "items.type")) {
         json_t *list = json_array();
         for (guint i = 0; i < node->children->len; i++)
-            json_array_append_new(list, typed_value(node->children->pdata[i], json_at(schema, "items")));
+            json_array_append_new(list, manifest_typed(node->children->pdata[i], json_at(schema, "items")));
         return list;
     }
     if (node->kind == YAML_MAP && (json_at(schema, "properties") || json_at(schema, "additionalProperties"))) {
@@ -21,7 +20,7 @@ static json_t *typed_value(const YamlNode *node, const json_t *schema) {
             const json_t *member = schema_of_member(schema, key);
             /* A known field with nothing after its colon is absent, as it is for the API server. */
             if (!member || !yaml_is_null(node->children->pdata[i]))
-                json_object_set_new(object, key, typed_value(node->children->pdata[i], member));
+                json_object_set_new(object, key, manifest_typed(node->children->pdata[i], member));
         }
         return object;
     }
@@ -33,7 +32,7 @@ static json_t *typed_value(const YamlNode *node, const json_t *schema) {
 static void type_hyperparameters(json_t *object, const YamlNode *node, const json_t *runtimes) {
     g_autofree char *runtime = runtime_name_of(json_text_or(object, "spec.modelType", ""));
     json_put(object, "spec.hyperparameters",
-             typed_value(node, json_at(runtime_find(runtime, runtimes), "hyperparameterSchema")));
+             manifest_typed(node, json_at(runtime_find(runtime, runtimes), "hyperparameterSchema")));
     g_autoptr(json_t) spellings = spellings_of(node);
     g_autofree char *text = spellings ? json_to_text(spellings) : NULL;
     if (!text)
@@ -52,7 +51,7 @@ static json_t *typed_object(const YamlNode *source, const json_t *runtimes) {
                        {"env", YAML_AS_TEXT},
                        {"resources", YAML_AS_TEXT},
                        {"podTemplate", YAML_AS_KUBECTL}};
-    json_t *object = typed_value(source, schema_of_job()), *spec = json_at(object, "spec");
+    json_t *object = manifest_typed(source, schema_of_job()), *spec = json_at(object, "spec");
     const YamlNode *fields = yaml_child(source, "spec", NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(OPEN_FIELDS); i++) {
         const char *field = OPEN_FIELDS[i].field;

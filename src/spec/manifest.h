@@ -22,3 +22,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifest, manifest_free)
 
 /* True if there are no problems; otherwise sets the error as manifest_parse does. */
 bool manifest_accept(const Manifest *manifest, const Problems *problems, GError **error);
+
+/* Types each value as its field wants it, so that `name: 010` is text and `suspend: no` is false. */
+json_t *manifest_typed(const YamlNode *node, const json_t *schema);

@@ -16,6 +16,13 @@ if not NO_CLUSTER:
     enter_private_network()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "cluster" in item.fixturenames:
+            item.add_marker("cluster")
+
+
 def pytest_terminal_summary(terminalreporter):
     if NO_CLUSTER:
         terminalreporter.section("THE CLUSTER TESTS DID NOT RUN", red=True, bold=True)

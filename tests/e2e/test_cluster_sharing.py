@@ -69,6 +69,8 @@ def test_jobs_take_turns_by_priority_and_age_and_none_starves(cluster, team):
         lambda: team.mlt("top").stdout,
     )
 
+    assert "Cluster GPUs: 0 of 2 free" in team.mlt("status", "large").stdout
+
     send(team, gpu_job("urgent", 2, "true", priorityClassName=team.name))
     team.wait("small", message_has("number 3 in the queue"))
     team.mlt("delete", "first")

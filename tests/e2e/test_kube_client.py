@@ -113,6 +113,13 @@ def test_a_list_of_several_pages(team):
     jobs = [script_job("true", name=f"job-{number}", suspend=True) for number in range(230)]
     team.kubectl("create", "-f-", input=json.dumps({"apiVersion": "v1", "kind": "List", "items": jobs}))
     assert len(team.mlt("list").stdout.splitlines()) == 231
+    spec = {
+        "schedulerName": "none",
+        "containers": [{"name": "main", "image": "x", "resources": {"limits": {"x.test/gpu": 1}}}],
+    }
+    pods = [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": f"pod-{n}"}, "spec": spec} for n in range(110)]
+    team.kubectl("create", "-f-", input=json.dumps({"apiVersion": "v1", "kind": "List", "items": pods}))
+    assert team.mlt("top").stdout.count(team.name) == 110
 
 
 @contextlib.contextmanager

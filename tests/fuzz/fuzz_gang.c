@@ -15,8 +15,13 @@ typedef struct {
     Millis now;
 } Scene;
 
+static json_t *order_for(const Scene *scene, int seat) {
+    Order order;
+    return gang_order(scene->gang, seat, &order) ? order_to_json(&order) : NULL;
+}
+
 static void send_report(Scene *scene, int node, const json_t *changes) {
-    g_autoptr(json_t) order = gang_order(scene->gang, node);
+    g_autoptr(json_t) order = order_for(scene, node);
     json_object_update_new(scene->reports[node], json_deep_copy(changes));
     const char *kind;
     json_t *result;
@@ -60,7 +65,7 @@ static void check(const Scene *scene) {
     g_assert(json_dumpb(status, NULL, 0, JSON_COMPACT) < LARGEST_STATUS);
     assert_printable(json_text_at(status, "message"));
     for (int node = 0; node < NODES; node++) {
-        g_autoptr(json_t) sent = gang_order(scene->gang, node);
+        g_autoptr(json_t) sent = order_for(scene, node);
         Order order;
         order_from_json(&order, sent);
         g_autoptr(json_t) again = order_to_json(&order);

@@ -29,7 +29,7 @@ def isolate_environment():
     os.environ |= NO_METADATA_SERVICES
     home = tempfile.mkdtemp(prefix="mlt-home-")
     atexit.register(shutil.rmtree, home)
-    os.environ |= {"HOME": home, "XDG_CACHE_HOME": f"{home}/.cache"}
+    os.environ |= {"HOME": home, "XDG_CACHE_HOME": f"{home}/.cache", "XDG_STATE_HOME": f"{home}/.state"}
     os.environ["KUBECONFIG"] = "/nonexistent"
     os.environ["PATH"] = f"{PYTHON_PREFIX}/bin:{CLUSTER_TOOLS}:{os.environ['PATH']}:/usr/sbin:{CLOUD_PREFIX}/bin"
 
