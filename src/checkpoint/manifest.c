@@ -58,8 +58,8 @@ static void keep_last_of_series(json_t *set) {
         for (const char *at = *path; *at; at++)
             if (!g_ascii_isdigit(*at))
                 g_string_append_c(letters, *at);
-        bool is_a_part =
-            text_matches(*path, "(?i)(rank|shard|node|worker|part|fold|of)[-_=.]?[0-9]|\\.distcp$|(^|/)[0-9]+/");
+        /* Ranks count from 0. */
+        bool is_a_part = text_matches(*path, "(?i)(rank|shard|node|worker|part|fold|of)[-_=.]?[0-9]|(^|\\D)0+(\\D|$)");
         if (is_a_part || (shape && !text_equal(shape, letters->str)))
             return;
         text_take(&shape, g_strdup(letters->str));

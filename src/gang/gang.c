@@ -35,17 +35,17 @@ void gang_set_policy(Gang *gang, const GangPolicy *policy) {
 }
 
 static void clear_tasks(Gang *gang) {
-    EACH_SEAT(node, gang)
-    for (int kind = 0; kind < TASK_COUNT; kind++)
-        json_take(&node->tasks[kind], NULL);
+    EACH_SEAT (node, gang)
+        for (int kind = 0; kind < TASK_COUNT; kind++)
+            json_take(&node->tasks[kind], NULL);
 }
 
 void gang_free(Gang *gang) {
     if (!gang)
         return;
     clear_tasks(gang);
-    EACH_SEAT(node, gang)
-    json_decref(node->json);
+    EACH_SEAT (node, gang)
+        json_decref(node->json);
     abandon_round(gang);
     record_clear(&gang->record);
     judge_free(gang->judge);

@@ -55,6 +55,18 @@ void record_load(Record *record, const json_t *status) {
             json_array_append_new(record->checkpoints, json_deep_copy(entry));
 }
 
+/* record_load has these as defaults, and an operator holds thousands of records. */
+static void drop_defaults(json_t *gang) {
+    const char *key;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe (gang, next, key, value) {
+        json_int_t usual = g_str_has_suffix(key, "Step") ? -1 : 0;
+        if (json_is_false(value) || (json_is_integer(value) && json_integer_value(value) == usual))
+            json_object_del(gang, key);
+    }
+}
+
 json_t *record_to_json(const Record *record) {
     json_t *gang = json_pack("{s:i, s:s, s:s, s:i, s:o*, s:o*, s:i}", "version", RECORD_FORMAT, "phase",
                              PHASE_NAMES[record->phase], "action", ACTION_NAMES[record->action], "failures",
@@ -75,6 +87,7 @@ json_t *record_to_json(const Record *record) {
     json_object_update_new(gang, json_pack("{s:O*, s:i, s:i, s:O*, s:I, s:I}", "addresses", record->addresses, "size",
                                            record->size, "capacity", record->capacity, "seats", record->seats, "kept",
                                            (json_int_t)record->kept, "rested", (json_int_t)record->rested));
+    drop_defaults(gang);
     return json_pack("{s:o*, s:i, s:o*, s:o*, s:o}", "attempt",
                      record->attempt >= 0 ? json_integer(record->attempt) : NULL, "restarts", record->restarts,
                      "lastFailure", failure_to_json(record->last_failure), "notice", json_text(record->notice), "gang",

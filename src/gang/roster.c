@@ -77,7 +77,7 @@ bool roster_is_outdated(const Gang *gang) {
 static bool has_enough(Gang *gang) {
     int ready = 0;
     bool more_may_join = false;
-    EACH_SEAT(node, gang) {
+    EACH_SEAT (node, gang) {
         ready += is_ready(gang, node);
         more_may_join |= !is_ready(gang, node) && node->seat < gang->policy.nodes && !node->absent;
     }
@@ -115,7 +115,7 @@ bool roster_choose(Gang *gang) {
     if (elastic && !has_enough(gang))
         return false;
     g_autofree bool *chosen = g_new(bool, gang->record.capacity);
-    EACH_SEAT(node, gang) {
+    EACH_SEAT (node, gang) {
         chosen[node->seat] = elastic ? is_ready(gang, node) : node->seat < gang->policy.nodes;
         same &= chosen[node->seat] != node_is_spare(gang, node);
     }

@@ -30,7 +30,7 @@ char *node_url(const Node *node) {
 json_t *peer_urls(const Gang *gang) {
     json_t *urls = json_array();
     /* A spare may have been a node when the checkpoint was made. */
-    EACH_SEAT(node, gang) {
+    EACH_SEAT (node, gang) {
         bool serves = node_is_spare(gang, node) ? node->connected && !node->report.leaving : node->json != NULL;
         g_autofree char *url = serves ? node_url(node) : NULL;
         json_array_append_new(urls, url ? json_text(url) : json_null());

@@ -29,16 +29,16 @@ static void on_job_change(void *data, json_t *object) {
 }
 
 static bool lacks_an_agent(const Job *job) {
-    EACH_SEAT(seat, job)
-    if (!host_is_attached(job->host, seat->index))
-        return true;
+    EACH_SEAT (seat, job)
+        if (!host_is_attached(job->host, seat->index))
+            return true;
     return false;
 }
 
 static void refresh(void *data) {
     Operator *op = data;
     Millis cost = 0;
-    EACH_JOB(job, op) {
+    EACH_JOB (job, op) {
         if (job->retired || !(op->refresh_all || lacks_an_agent(job)))
             continue;
         job->briefed &= !op->refresh_all;

@@ -33,8 +33,8 @@ static void on_synced(void *data) {
     op->synced = true;
     process->stop = !channel_listen(op->loop, OPERATOR_PORT, gate_on_connection, op, process->error);
     operator_log("info", NULL, "leading, with %u jobs", g_hash_table_size(op->jobs));
-    EACH_JOB(job, op)
-    job_wake(job);
+    EACH_JOB (job, op)
+        job_wake(job);
 }
 
 static void on_elected(void *process) {

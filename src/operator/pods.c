@@ -68,7 +68,8 @@ void pods_on_change(void *data, json_t *pod) {
         return;
     if (view->held_by_kueue)
         release_from_kueue(op, view);
-    if (view->block || view->terminating || view->over || !text_equal(view->machine, before ? before->machine : NULL))
+    if (view->block != (before ? before->block : BLOCK_NONE) || view->terminating || view->over ||
+        !text_equal(view->machine, before ? before->machine : NULL))
         queue_wake(op);
     Job *job = owner_of(op, view);
     if (job) {

@@ -1,14 +1,16 @@
 /* Gathers what admit needs from the caches, and tells each job its turn. */
+#include <time.h>
+
 #include "base/text.h"
 #include "operator/digests.h"
 #include "operator/fixtures.h"
 #include "operator/state.h"
 
 /* Rounds take at most one part in this many of the time. */
-enum { REST_FACTOR = 10, LONGEST_LINE_COUNTED = 20 };
+enum { REST_FACTOR = 50, LONGEST_LINE_COUNTED = 20 };
 
 void queue_wake(Operator *op) {
-    timer_within(op->queue_timer, op->queue_cost * REST_FACTOR);
+    timer_within(op->queue_timer, op->queue_microseconds * REST_FACTOR / 1000);
 }
 
 static const Demand *demand_of(Job *job) {
@@ -99,8 +101,9 @@ static char *explain(const Contender *contender) {
 void queue_run(void *data) {
     Operator *op = data;
     Millis now = clock_now();
+    clock_t began = clock();
     g_autoptr(GArray) contenders = g_array_new(false, false, sizeof(Contender));
-    EACH_JOB(job, op) {
+    EACH_JOB (job, op) {
         Contender contender = job->contends && job->host && job->spec ? contender_of(job) : (Contender){0};
         if (contender.owner)
             g_array_append_val(contenders, contender);
@@ -117,7 +120,7 @@ void queue_run(void *data) {
         job->standing = contender->standing;
         text_take(&job->queue_reason, reason);
     }
-    op->queue_cost = clock_now() - now;
+    op->queue_microseconds = clock() - began;
     if (again_at != NEVER)
         timer_within(op->queue_timer, again_at - now);
 }

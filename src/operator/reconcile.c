@@ -69,7 +69,7 @@ static Plan make_plan(Job *job) {
     job->want = want;
     g_autofree SeatView *seats = g_new(SeatView, job->seats->len);
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    EACH_SEAT(seat, job) {
+    EACH_SEAT (seat, job) {
         const Gang *gang = host_gang(job->host);
         char *claims = pod_claims_text(seat->claims.names);
         g_ptr_array_add(texts, claims);
@@ -88,8 +88,8 @@ static Plan make_plan(Job *job) {
 
 static void find_obstacle(const Job *job, const Plan *plan, StatusFacts *facts) {
     const char *refusal = NULL;
-    EACH_SEAT(seat, job)
-    refusal = refusal ? refusal : seat->refusal;
+    EACH_SEAT (seat, job)
+        refusal = refusal ? refusal : seat->refusal;
     const PodView *pod = plan->blocker;
     const Seat *seat = pod && !pod->machine ? job_seat(job, pod->node) : NULL;
     const char *const reasons[] = {lacks_place_for_model(job) ? NEEDS_A_PLACE : NULL,

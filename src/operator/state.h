@@ -43,7 +43,8 @@ typedef struct {
     GHashTable *visitors;    /* address -> how many wait at the gate */
     int64_t arrivals;
     Trigger *queue_timer, *refresh_timer;
-    Millis queue_cost, refresh_cost;
+    int64_t queue_microseconds; /* of CPU, in its last round */
+    Millis refresh_cost;
     bool refresh_all;
     GQueue to_create; /* of Seat */
     int creating;

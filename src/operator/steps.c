@@ -79,7 +79,7 @@ static void forget_unwanted(Job *job, const Plan *plan) {
             wanted[step->node] = true;
     }
     bool refused = false;
-    EACH_SEAT(seat, job) {
+    EACH_SEAT (seat, job) {
         if (!wanted[seat->index])
             creation_withdraw(seat);
         if (!wanted[seat->index] && !seat->claims.obstacle)
@@ -128,7 +128,7 @@ void steps_inform_gang(Job *job) {
         if (pod->machine && !pod->over && !pod->deletion.at_once && !host_is_attached(job->host, pod->node))
             check_machine(job, pod);
     }
-    EACH_SEAT(seat, job) {
+    EACH_SEAT (seat, job) {
         bool absent = stuck[seat->index] || seat->refusal || job->standing.turn == TURN_NO_GROWTH;
         if (gang_set_absent(host_gang(job->host), seat->index, absent))
             host_wake(job->host);

@@ -79,7 +79,7 @@ static void assess_unplaced(Job *job) {
     g_autoptr(json_t) newest = newest_of(job);
     Seat *stranded = NULL;
     int strandings = 0;
-    EACH_SEAT(seat, job) {
+    EACH_SEAT (seat, job) {
         seat_claims_clear(&seat->claims);
         if (!placed[seat->index] && seat->index < job->spec->nodes)
             assess(seat, newest, job->places.home != NULL);
@@ -98,7 +98,7 @@ void storage_prepare(Job *job) {
     if (!places_on_volume(&job->places, job->spec) || job->claims_problem)
         return;
     assess_unplaced(job);
-    EACH_SEAT(seat, job) {
+    EACH_SEAT (seat, job) {
         create_missing(seat);
         if (!job->claims_problem)
             job->claims_problem = g_strdup(seat->claims.obstacle);

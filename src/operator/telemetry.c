@@ -58,10 +58,10 @@ void telemetry_on_status(const Job *job, const json_t *status) {
 
 static void add_job_gauge(GString *text, const Operator *op, const char *name, const char *help, const char *field) {
     prometheus_declare(text, name, "gauge", help);
-    EACH_JOB(job, op)
-    if (!job->retired && json_at(job->status, field))
-        g_string_append_printf(text, "%s{namespace=\"%s\",name=\"%s\"} %g\n", name, job->namespace, job->name,
-                               json_number_value(json_at(job->status, field)));
+    EACH_JOB (job, op)
+        if (!job->retired && json_at(job->status, field))
+            g_string_append_printf(text, "%s{namespace=\"%s\",name=\"%s\"} %g\n", name, job->namespace, job->name,
+                                   json_number_value(json_at(job->status, field)));
 }
 
 static char *describe(const Operator *op) {
@@ -69,7 +69,7 @@ static char *describe(const Operator *op) {
     prometheus_declare(text, "mlt_leader", "gauge", "1 on the replica that runs the jobs.");
     g_string_append_printf(text, "mlt_leader %d\n", op->synced);
     int counts[PHASE_FAILED + 1] = {0};
-    EACH_JOB(job, op) {
+    EACH_JOB (job, op) {
         int phase = text_index(json_text_at(job->status, "phase"), PHASE_NAMES);
         counts[MAX(phase, PHASE_QUEUED)]++;
     }

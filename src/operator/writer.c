@@ -56,7 +56,17 @@ void writer_write(void *data) {
         kube_send(job->op->kube, &(KubeRequest){"PUT", path, object, .urgent = job_has_run(job)}, on_written, job);
 }
 
+/* Most of a status is as it was, and need not be held twice while the new one waits for its turn. */
+static void share_unchanged(json_t *status, const json_t *stored) {
+    const char *field;
+    json_t *value;
+    json_object_foreach (status, field, value)
+        if (json_equal(value, json_object_get(stored, field)))
+            json_object_set(status, field, json_object_get(stored, field));
+}
+
 void writer_submit(Job *job, json_t *status) {
+    share_unchanged(status, job->writing ? job->writing : job->status);
     json_take(&job->next_status, status);
     job->next_revision = job->host ? gang_revision(host_gang(job->host)) : 0;
     if (job->write || job->write_failures)

@@ -12,7 +12,7 @@ static void convert(json_t *schema) {
     const char *key;
     json_t *member;
     void *next;
-    json_object_foreach_safe(schema, next, key, member) {
+    json_object_foreach_safe (schema, next, key, member) {
         if (g_str_has_prefix(key, "x-kubernetes-"))
             json_object_del(schema, key);
     }

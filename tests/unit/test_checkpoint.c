@@ -27,6 +27,8 @@ TEST(the_resume_path_is_what_a_script_would_want) {
     assert_text(resume_path("[[{path: latest, fresh: true}, {path: out/step-9/a}], [{path: out/step-9/b}]]"),
                 "out/step-9");
     assert_text(resume_path("[[{path: best.ckpt, fresh: true}, {path: last.ckpt}]]"), "last.ckpt");
+    assert_text(resume_path("[[{path: m_50.ubj, fresh: true}, {path: m_100.ubj, fresh: true}]]"), "m_100.ubj");
+    assert_text(resume_path("[[{path: m_0.pt, fresh: true}, {path: m_1.pt, fresh: true}]]"), "");
     assert_text(resume_path("[[{path: e1.pt}, {path: e2.pt, fresh: true}]]"), "e2.pt");
     assert_text(resume_path("[[{path: shard0, fresh: true}], [{path: shard1, fresh: true}]]"), "");
 }
