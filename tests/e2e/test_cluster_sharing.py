@@ -12,7 +12,8 @@ FOR_EVER = "exec sleep 600"
 # Every rank keeps a shard, and says which ones it was given.
 SHARDS = """
 cd $MLT_CHECKPOINT_DIR; n=$(cat shard-0 2>/dev/null || echo 0)
-echo "attempt $MLT_ATTEMPT: rank $RANK of $WORLD_SIZE from $n with" $(ls) "on" $(ls ${MLT_INPUT_PART:-/nothing} 2>/dev/null)
+parts=$(ls ${MLT_INPUT_PART:-/nothing} 2>/dev/null)
+echo "attempt $MLT_ATTEMPT: rank $RANK of $WORLD_SIZE from $n with" $(ls) on $parts
 while :; do n=$((n + 1)); echo step=$n; [ $((n % 5)) != 1 ] || echo $n >shard-$RANK; sleep 0.2; done
 """
 
@@ -96,7 +97,8 @@ def test_jobs_that_each_need_everything_run_one_after_the_other(team, limit):
 
 def test_a_preempted_job_saves_requeues_whole_and_resumes_uncharged(team):
     team.kubectl("create", "priorityclass", team.name, "--value=10")
-    saver = "cd $(checkpointDir); echo attempt $MLT_ATTEMPT: $RANK with $(ls); trap 'echo >saved-$RANK; exit' TERM; sleep 600 & wait"
+    saver = "cd $(checkpointDir); echo attempt $MLT_ATTEMPT: $RANK with $(ls)"
+    saver += "; trap 'echo >saved-$RANK; exit' TERM; sleep 600 & wait"
     send(team, gpu_job("low", 2, saver, recovery={"maxRestarts": 0}))
     attempt_of(team, "low", 0, 2)
     send(team, gpu_job("hopeless", 3, priorityClassName=team.name))
