@@ -80,24 +80,23 @@ struct Job {
     guint64 resource_version;
     json_t *source;   /* the object's spec and annotations, for as long as they may have to be resolved again */
     json_t *runtimes; /* the one that it was resolved with, by name */
-    bool unresolved;
     JobSpec *spec;
     Places places;
     char *agent_image;
-    Confinement confinement;
 
     Host *host; /* NULL until the caches are filled, and again once the job is over */
     GPtrArray *seats;
     char pod_digest[17]; /* of all that its pods are made from */
-    bool briefed, starts_over, edited_too_late, retired;
+    bool unresolved, briefed, starts_over, edited_too_late, retired;
+    Confinement confinement;
     Want want;
     Millis wanted_since, cost;
     Trigger *timer;
 
     char *demand; /* a GRefString, from demand_describe */
-    bool contends, lacks_shared_claim;
     Standing standing;
     Block quota_block;
+    bool contends, lacks_shared_claim;
     char *queue_reason, *claims_problem;
 
     bool fixtures_drawn;

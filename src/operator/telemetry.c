@@ -89,7 +89,7 @@ static char *describe(const Operator *op) {
 static void on_metrics(struct evhttp_request *request, void *op) {
     static char *text;
     static Millis made_at;
-    if (clock_now() - made_at > METRICS_KEEP_FOR) {
+    if (!text || clock_now() - made_at > METRICS_KEEP_FOR) {
         text_take(&text, describe(op));
         made_at = clock_now();
     }

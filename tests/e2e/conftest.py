@@ -18,9 +18,10 @@ if not NO_CLUSTER:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Two halves that take about as long, for scripts/e2e. The second gets a cluster of its own for these files."""
     for item in items:
-        if "cluster" in item.fixturenames:
-            item.add_marker("cluster")
+        if "cluster" in item.fixturenames and item.path.stem not in ("test_cluster_install", "test_cluster_volumes"):
+            item.add_marker("first_half")
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -48,7 +48,7 @@ TEST(a_sparkline_is_logarithmic_and_marks_what_is_no_number) {
     note(&trend, 0, 128);
     assert_null(trend_sparkline(&trend));
     for (int step = 1; step <= 7; step++)
-        note(&trend, step, step == 4 ? NAN : 128 >> step);
+        note(&trend, step, step == 4 ? NAN : (float)(128 >> step));
     assert_text(trend_sparkline(&trend), "█▇▆▅!▃▂▁");
 }
 
