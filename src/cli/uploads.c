@@ -1,7 +1,6 @@
 #include "cli/uploads.h"
 
 #include "base/digest.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "cli/code.h"
 #include "cli/local_job.h"
@@ -13,8 +12,6 @@
 
 /* No job has this name, so no job's home is here. */
 #define UPLOADS_FOLDER "_uploads"
-
-enum { MANY_FILES = 10000 };
 
 typedef struct {
     Cluster *cluster;
@@ -82,9 +79,6 @@ static bool send_code(Uploader *uploader, json_t *object, const char *folder, js
     g_auto(GStrv) files = code_files(folder, error);
     if (!files)
         return false;
-    if (g_strv_length(files) > MANY_FILES)
-        log_line("%s has %u files, and each new one is an upload; a .gitignore there leaves some out", folder,
-                 g_strv_length(files));
     g_autoptr(GError) refusal = NULL;
     g_autoptr(GBytes) pack = pack_create(folder, (const char *const *)files, &refusal);
     if (error_is(refusal, ERROR_TOO_LARGE))

@@ -3,7 +3,12 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include "base/digest.h"
 #include "base/files.h"
+
+#define PACKS_FOLDER ".mlt-packs"
+
+enum { FEWEST_TO_PACK = 1000, SMALL_FILE = 64 * 1024, USUAL_FILES_A_PACK = 256, ROOM_A_FILE = 64 };
 
 #define PACK_TYPE G_VARIANT_TYPE("a(sbay)")
 
@@ -65,4 +70,56 @@ bool pack_extract(const char *file, const char *folder, GError **error) {
             return false;
     }
     return folder_create(folder, error);
+}
+
+static bool add_pack(StoreFiles *packs, GPtrArray *paths, const char *folder, const char *scratch, GError **error) {
+    g_autoptr(GBytes) pack = pack_create(folder, (const char *const *)paths->pdata, error);
+    const char *first = paths->pdata[0];
+    g_autofree char *name = sha256_hex(first, strlen(first)), *key = g_build_filename(PACKS_FOLDER, name, NULL),
+                    *path = g_build_filename(scratch, name, NULL);
+    struct stat status;
+    if (!pack || !file_write(path, g_bytes_get_data(pack, NULL), g_bytes_get_size(pack), 0600, error))
+        return false;
+    if (stat(path, &status) < 0)
+        return FAIL_ERRNO(error, "cannot read %s", path);
+    store_files_add(packs, &(StoreFile){key, file_version(&status).text, path, status.st_size});
+    g_ptr_array_set_size(paths, 0);
+    return true;
+}
+
+bool pack_small_files(StoreFiles *files, const char *folder, const char *scratch, GError **error) {
+    g_autofree bool *packed = g_new0(bool, files->len);
+    g_autoptr(StoreFiles) packs = store_files_new();
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_null_terminated(USUAL_FILES_A_PACK, NULL, true);
+    size_t bytes = 0;
+    for (guint i = 0; files->len >= FEWEST_TO_PACK && i < files->len; i++) {
+        const StoreFile *file = files->pdata[i];
+        if (file->size > SMALL_FILE || !g_utf8_validate(file->key, -1, NULL))
+            continue;
+        packed[i] = true;
+        g_ptr_array_add(paths, (char *)file->key);
+        bytes += (size_t)file->size + strlen(file->key) + ROOM_A_FILE;
+        /* So that one more file fits even if nothing compresses. */
+        bool full = bytes > PACK_MAX_BYTES - 2 * SMALL_FILE;
+        if ((full || XXH3_64bits(file->key, strlen(file->key)) % USUAL_FILES_A_PACK == 0) &&
+            !add_pack(packs, paths, folder, scratch, error))
+            return false;
+        bytes = paths->len ? bytes : 0;
+    }
+    if (paths->len && !add_pack(packs, paths, folder, scratch, error))
+        return false;
+    store_files_drop(files, packed);
+    g_ptr_array_extend_and_steal(files, g_steal_pointer(&packs));
+    return true;
+}
+
+bool pack_expand(const char *folder, GError **error) {
+    g_autofree char *packs = g_build_filename(folder, PACKS_FOLDER, NULL);
+    g_auto(GStrv) names = folder_list(packs, NULL);
+    for (GStrv name = names; name && *name; name++) {
+        g_autofree char *path = g_build_filename(packs, *name, NULL);
+        if (!pack_extract(path, folder, error))
+            return false;
+    }
+    return folder_remove(packs, error);
 }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "store/backend.h"
 #include "store/memo.h"
+#include "store/pack.h"
 #include "store/upload_index.h"
 
 #define NANOSECONDS 1000000000
@@ -186,7 +187,8 @@ bool tree_mirror(const char *place, const StoreAccess *access, Share share, cons
     g_autofree char *name = tree_file_name(place), *single = place_join(folder, name);
     if (!*first->key)
         first->path = single;
-    return remove_others(files, folder, error) && tree_fetch(store, files, folder, &(Tally){0}, error);
+    return remove_others(files, folder, error) && tree_fetch(store, files, folder, &(Tally){0}, error) &&
+           (!root || pack_expand(folder, error));
 }
 
 typedef struct {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "store/backend.h"
 #include "store/memo.h"
+#include "store/pack.h"
 #include "store/tree.h"
 
 #define SUFFIX ".mlt-tree"
@@ -37,11 +38,15 @@ static StoreFiles *list_files(const char *folder, const char *const *paths, GErr
     return files;
 }
 
+static char *local_path(const char *folder, const StoreFile *file) {
+    return file->path ? g_strdup(file->path) : place_join(folder, file->key);
+}
+
 static bool hash_file(void *data, G_GNUC_UNUSED Lane *lane, size_t index, GError **error) {
     const Hashing *hashing = data;
     const StoreFile *file = hashing->files->pdata[index];
     if (!memo_recall(hashing->memo, file, &hashing->hashes[index])) {
-        g_autofree char *path = place_join(hashing->folder, file->key);
+        g_autofree char *path = local_path(hashing->folder, file);
         g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
         if (fd < 0 || !content_hash(fd, NULL, NULL, &hashing->hashes[index]))
             return FAIL_ERRNO(error, "cannot read %s", path);
@@ -81,12 +86,8 @@ static bool send_blobs(Store *store, const StoreFiles *blobs, GError **error) {
     return false;
 }
 
-char *upload_index_create(const char *root, const StoreAccess *access, const char *folder, const char *const *paths,
-                          GError **error) {
-    g_autoptr(Store) store = store_open(root, access, error);
-    g_autoptr(StoreFiles) files = store ? list_files(folder, paths, error) : NULL, blobs = store_files_new();
-    if (!files || (!files->len && !FAIL(error, ERROR_INPUT, "there are no files at %s", folder)))
-        return NULL;
+static char *send_files(Store *store, const char *root, const char *folder, StoreFiles *files, GError **error) {
+    g_autoptr(StoreFiles) blobs = store_files_new();
     g_autofree char *subject = g_strconcat("hashes\n", folder, NULL), *single = tree_file_name(folder);
     g_autoptr(Memo) memo = memo_open(subject);
     g_autofree XXH128_hash_t *hashes = g_new(XXH128_hash_t, files->len);
@@ -97,7 +98,7 @@ char *upload_index_create(const char *root, const StoreAccess *access, const cha
     for (guint i = 0; i < files->len; i++) {
         const StoreFile *file = files->pdata[i];
         g_autofree char *hash = content_hash_text(hashes[i]), *key = g_strconcat("blobs/", hash, NULL),
-                        *path = place_join(folder, file->key);
+                        *path = local_path(folder, file);
         g_string_append_printf(index, "%s %" PRId64 " %c ", hash, file->size, file->executable ? 'x' : '-');
         g_string_append_c(g_string_append_uri_escaped(index, *file->key ? file->key : single, "/", false), '\n');
         store_files_add(blobs, &(StoreFile){key, file->etag, path, file->size});
@@ -108,6 +109,24 @@ char *upload_index_create(const char *root, const StoreAccess *access, const cha
     return stored || (send_blobs(store, blobs, error) && store_write(store, name, index, error))
                ? place_join(root, name)
                : NULL;
+}
+
+char *upload_index_create(const char *root, const StoreAccess *access, const char *folder, const char *const *paths,
+                          GError **error) {
+    g_autoptr(Store) store = store_open(root, access, error);
+    g_autoptr(StoreFiles) files = store ? list_files(folder, paths, error) : NULL;
+    if (!files || (!files->len && !FAIL(error, ERROR_INPUT, "there are no files at %s", folder)))
+        return NULL;
+    /* Only code is packed: data may be divided among the nodes, file by file. */
+    if (!paths)
+        return send_files(store, root, folder, files, error);
+    g_autofree char *scratch = g_dir_make_tmp("mlt-packs-XXXXXX", error);
+    char *uri = scratch && pack_small_files(files, folder, scratch, error)
+                    ? send_files(store, root, folder, files, error)
+                    : NULL;
+    if (scratch)
+        folder_remove(scratch, NULL);
+    return uri;
 }
 
 char *upload_index_root(const char *place) {

@@ -95,6 +95,24 @@ def test_large_code_and_local_data_are_sent_once_and_pinned(cluster, team, tmp_p
     assert "[rank 0] second" in team.mlt("submit", tmp_path / "job.json", "--replace", "--follow").stdout
 
 
+def test_many_small_files_of_code_travel_in_packs_of_which_an_edit_changes_one(cluster, team, tmp_path):
+    for number in range(1500):
+        (tmp_path / f"file-{number}").write_bytes(os.urandom(1500))
+    (tmp_path / "file-large").write_bytes(os.urandom(100_000))
+    job = json.dumps(script_job("ls -A | wc -l; cat file-* | md5sum", code=str(tmp_path)))
+    team.mlt("submit", "-", "--dry-run", input=job)
+    before = cluster.minio.keys(f"{team.bucket}/mlt/{team.name}/_uploads/blobs")
+    (tmp_path / "file-700").write_bytes(os.urandom(1500))
+    output = team.mlt("submit", "-", "--follow", input=job).stdout
+    assert (
+        len(before) < 30 and len(cluster.minio.keys(f"{team.bucket}/mlt/{team.name}/_uploads/blobs")) == len(before) + 1
+    )
+    assert (
+        "] 1501\n" in output
+        and run("sh", "-c", "cat file-* | md5sum", cwd=tmp_path, env={"LC_ALL": "C"}).stdout in output
+    )
+
+
 def test_local_data_with_no_store_to_take_it_is_refused(team_without_store, tmp_path):
     (tmp_path / "file").touch()
     done = team_without_store.mlt(
