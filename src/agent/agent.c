@@ -77,6 +77,7 @@ void agent_proceed(void *data) {
 static void tick(void *data) {
     Agent *agent = data;
     vigil_check(agent);
+    writers_count_ranks(agent);
     successors_watch_memory(agent);
     link_report(agent);
     timer_reset(agent->tick, TICK);

@@ -29,12 +29,12 @@ void launch_read_script(Agent *agent) {
     agent->preparation.script_launches = text && shell_starts_ranks(text->str);
 }
 
-static bool is_per_node(const Agent *agent) {
+bool launch_is_per_node(const Agent *agent) {
     return agent->spec->launch_per_node || agent->preparation.script_launches;
 }
 
 int workers_per_node(const Agent *agent) {
-    return is_per_node(agent) ? 1 : agent->spec->processes_per_node;
+    return launch_is_per_node(agent) ? 1 : agent->spec->processes_per_node;
 }
 
 /* Where the script is in `python [FLAGS] SCRIPT.py`, if the command has that form and its flags leave the hook on. */
@@ -49,7 +49,8 @@ static int script_position(const char *const *command) {
 
 bool launch_can_park(const Agent *agent) {
     g_auto(GStrv) command = json_to_strv(json_at(agent->spec->json, "command"));
-    return agent->spec->recovery.warm_start && !is_per_node(agent) && script_position((const char *const *)command) > 0;
+    return agent->spec->recovery.warm_start && !launch_is_per_node(agent) &&
+           script_position((const char *const *)command) > 0;
 }
 
 static json_t *default_variables(const Agent *agent) {
@@ -83,7 +84,7 @@ static void describe_process(const Agent *agent, int local_rank, GStrv *command,
                        agent->crew.master_host,
                        agent->crew.master_port,
                        agent->crew.addresses,
-                       is_per_node(agent),
+                       launch_is_per_node(agent),
                        agent->site.local ? (int)json_array_size(agent->gpus.names) : agent->spec->gpus,
                        agent->gpus.variables};
     *command = command_for(&setting, local_rank);
@@ -96,7 +97,7 @@ static void describe_process(const Agent *agent, int local_rank, GStrv *command,
     if (launch_can_park(agent))
         *environment = g_environ_setenv(*environment, "MLT_HOOK_CONTROL", G_STRINGIFY(WORKER_CONTROL_FD), true);
     /* The hook stops a launcher that mlt did not foresee, rather than let every worker start ranks of its own. */
-    else if (!is_per_node(agent) && !json_at(agent->spec->json, "launch") &&
+    else if (!launch_is_per_node(agent) && !json_at(agent->spec->json, "launch") &&
              agent->spec->nodes * agent->spec->processes_per_node > 1)
         *environment = g_environ_setenv(*environment, "MLT_HOOK_ONE_RANK", "1", true);
 }

@@ -35,6 +35,8 @@ static json_t *current_report(const Agent *agent) {
         .first_step = progress->first_step,
         .base = json_text_at(tracker_base(agent->saves.tracker), "id"),
         .saves = agent->saves.facts,
+        .drafts = agent->saves.drafts,
+        .has_part = json_object_size(json_at(tracker_base(agent->saves.tracker), "files")) > 0,
         .stepped_once = progress->stepped_once,
         .stepped_twice = progress->stepped_twice,
     };

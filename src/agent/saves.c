@@ -1,12 +1,10 @@
 /* Watches the checkpoint folder for the tracker. inotify only says when to look; a scan says what is there. */
-#include <fcntl.h>
 #include <fts.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
 #include "agent/state.h"
 #include "base/files.h"
-#include "base/processes.h"
 #include "base/text.h"
 #include "checkpoint/layout.h"
 #include "checkpoint/scan.h"
@@ -37,7 +35,9 @@ static bool read_events(Agent *agent) {
         const struct inotify_event *event;
         for (const char *at = events; at < events + length; at += sizeof *event + event->len) {
             event = (const struct inotify_event *)at;
-            if (event->len && layout_role(event->name, agent->site.cache.ignore) != FILE_CHECKPOINT)
+            FileRole role = event->len ? layout_role(event->name, agent->site.cache.ignore) : FILE_CHECKPOINT;
+            agent->saves.stirred |= role != FILE_LOG;
+            if (role != FILE_CHECKPOINT)
                 continue;
             relevant = true;
             if (event->mask & (IN_MODIFY | IN_MOVED_TO | IN_Q_OVERFLOW))
@@ -47,43 +47,14 @@ static bool read_events(Agent *agent) {
     return relevant;
 }
 
-/* NULL while a worker is dying: its files are closed before its death is reported. */
-static json_t *open_files(const Agent *agent) {
-    g_autoptr(GArray) processes = process_descendants(agent->crew.spared);
-    g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < processes->len; i++) {
-        const ProcessInfo *process = &g_array_index(processes, ProcessInfo, i);
-        if (process->exiting && process->pid == process->group)
-            return NULL;
-        process_add_written_files(process->pid, agent->site.cache.workers_folder, paths);
+static json_t *drafts_among(const Agent *agent, const json_t *open) {
+    json_t *units = json_object(), *unused;
+    const char *path;
+    json_object_foreach ((json_t *)open, path, unused) {
+        g_autofree char *unit = layout_is_draft(path, agent->site.cache.ignore) ? layout_unit(path) : NULL;
+        json_object_set_new(units, unit, json_true());
     }
-    json_t *open = json_object();
-    g_autofree const char **names = (const char **)g_hash_table_get_keys_as_array(paths, NULL);
-    for (const char **name = names; *name; name++)
-        json_object_set_new(open, *name, json_true());
-    return open;
-}
-
-static bool is_cut_short(const Agent *agent, const char *name) {
-    g_autofree char *path = g_build_filename(agent->site.cache.workers_folder, name, NULL),
-                    *end = g_malloc(LAYOUT_END_BYTES);
-    g_auto(Fd) fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    char start[4] = "";
-    off_t size = lseek(fd, 0, SEEK_END);
-    ssize_t length =
-        pread(fd, start, sizeof start, 0) < 0 ? -1 : pread(fd, end, LAYOUT_END_BYTES, MAX(size - LAYOUT_END_BYTES, 0));
-    return length >= 0 && layout_is_cut_short(name, start, end, (size_t)length);
-}
-
-/* A launcher's rank that dies, or a worker that raises, closes its file well before the agent hears of it. */
-static void add_cut_short_files(const Agent *agent, const json_t *files, json_t *open) {
-    const json_t *committed = json_at(tracker_base(agent->saves.tracker), "stamps");
-    const char *name;
-    json_t *file;
-    json_object_foreach ((json_t *)files, name, file)
-        if (!json_equal(json_at(file, "stamp"), json_object_get(committed, name)) && !json_object_get(open, name) &&
-            layout_shows_its_end(name) && is_cut_short(agent, name))
-            json_object_set_new(open, name, json_true());
+    return units;
 }
 
 static void refresh_facts(Agent *agent) {
@@ -109,10 +80,12 @@ static void scan(Agent *agent, bool writers_known) {
     if (!json_equal(files, previous))
         agent->vigil.last_activity = started;
     /* The look at every process is the costly part, and tells nothing new about files that were seen closed. */
-    if (!json_equal(files, previous) || has_unsafe_unit(saves->facts) || !writers_known) {
-        g_autoptr(json_t) open = writers_known ? open_files(agent) : NULL;
+    if (!json_equal(files, previous) || has_unsafe_unit(saves->facts) || !writers_known || saves->stirred ||
+        json_object_size(saves->drafts)) {
+        g_autoptr(json_t) open = writers_known ? writers_open_files(agent) : NULL;
+        saves->stirred = !open;
         if (open)
-            add_cut_short_files(agent, files, open);
+            json_take(&saves->drafts, drafts_among(agent, open));
         tracker_on_scan(saves->tracker, files, open, agent->progress.step);
         refresh_facts(agent);
     }
@@ -191,6 +164,7 @@ void saves_clear(Agent *agent) {
     trigger_free(saves->timer);
     fd_close(&saves->inotify);
     json_decref(saves->facts);
+    json_decref(saves->drafts);
     json_decref(saves->pending);
     json_decref(saves->passed);
     *saves = (Saves){0};

@@ -56,6 +56,8 @@ typedef struct {
     bool asked_to_stop, clean_exit;
     int64_t oom_kills; /* before this attempt */
     const Worker *frozen;
+    guint launched_ranks; /* that a launcher has started, as last counted */
+    Millis rank_lost_at;
 } Crew;
 
 typedef struct {
@@ -77,7 +79,8 @@ typedef struct {
     int inotify;
     Trigger *events, *timer;
     Millis scan_cost;
-    json_t *facts;
+    json_t *facts, *drafts;   /* as in a Report */
+    bool stirred;             /* something but a log has been written since the last look at the writers */
     json_t *pending, *passed; /* the last snapshot, until the gang commits it */
 } Saves;
 
@@ -178,6 +181,7 @@ void prepare_clear(Agent *agent);
 /* launch.c */
 /* Looks for a launcher in the command's shell script, once the code is there. */
 void launch_read_script(Agent *agent);
+bool launch_is_per_node(const Agent *agent);
 int workers_per_node(const Agent *agent);
 /* Starts a worker, a parked successor or, for NO_RANK, the setup command. Sets the agent's failure if it cannot. */
 Worker *launch_process(Agent *agent, int local_rank, bool parked);
@@ -221,6 +225,12 @@ void saves_on_restored(Agent *agent, json_t *base);
 void saves_on_order(Agent *agent, const Order *order);
 void saves_on_stop_request(Agent *agent);
 void saves_clear(Agent *agent);
+
+/* writers.c */
+/* The paths in the checkpoint folder that are open for writing, as a set. NULL while a rank may be dying. */
+json_t *writers_open_files(Agent *agent);
+/* Under a launcher, notes which ranks there are, and whether one has gone. */
+void writers_count_ranks(Agent *agent);
 
 /* tasks.c */
 void tasks_follow(Agent *agent, const Order *order);

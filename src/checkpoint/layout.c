@@ -32,6 +32,10 @@ FileRole layout_role(const char *path, const json_t *ignore) {
                : FILE_CHECKPOINT;
 }
 
+bool layout_is_draft(const char *path, const json_t *ignore) {
+    return layout_role(path, ignore) == FILE_TEMPORARY && !matches_any(path, WORDS("*.lock", ".nfs*"));
+}
+
 /* A bare number is not enough: such folders are as often ranks or folds, which belong together. */
 static bool names_a_save(const char *name, size_t length) {
     g_autofree char *part = g_strndup(name, length);
@@ -94,22 +98,42 @@ bool layout_is_marker(const char *path) {
 }
 
 bool layout_shows_its_end(const char *path) {
-    return is_named(path, "trainer_state.json") || text_matches(path, "\\.(pt|pth|ckpt|bin|npz|keras)$");
+    return text_matches(path, "\\.(pt|pth|ckpt|bin|npz|keras|json|ubj)$");
 }
 
-bool layout_is_cut_short(const char *path, const char start[4], const char *end, size_t end_length) {
-    if (!end_length)
-        return layout_is_marker(path);
+static bool holds(const char *bytes, size_t length, const char *text) {
+    return memmem(bytes, length, text, strlen(text)) != NULL;
+}
+
+static bool ends_an_archive(const FileEnds *ends) {
+    /* The last record ends with the length of its comment, and then that comment. */
+    for (size_t comment = 0; comment + 22 <= ends->end_length; comment++) {
+        const unsigned char *record = (const unsigned char *)ends->end + ends->end_length - comment - 22;
+        if (memcmp(record, "PK\5\6", 4) == 0 && record[20] + record[21] * 256U == comment)
+            return true;
+    }
+    return false;
+}
+
+/* As JSON or UBJSON, it is an object with the keys `learner` and `version`. */
+static bool is_whole_xgboost_model(const FileEnds *ends) {
+    size_t last = MIN(ends->end_length, 40);
+    return ends->start[0] == '{' && holds(ends->start, 20, "learner") &&
+           holds(ends->end + ends->end_length - last, last, "version") && ends->end[ends->end_length - 1] == '}';
+}
+
+FileForm layout_form(const char *path, const FileEnds *ends) {
+    if (!ends->end_length)
+        return layout_is_marker(path) ? FORM_CUT_SHORT : FORM_UNKNOWN;
     /* The Trainer indents, so only the last brace starts a line. */
     if (is_named(path, "trainer_state.json"))
-        return memcmp(start, "{\n", 2) == 0 && !memmem(end, end_length, "\n}", 2);
-    if (memcmp(start, "PK\3\4", 4) != 0)
-        return false;
-    /* The last record ends with the length of its comment, and then that comment. */
-    for (size_t comment = 0; comment + 22 <= end_length; comment++) {
-        const unsigned char *record = (const unsigned char *)end + end_length - comment - 22;
-        if (memcmp(record, "PK\5\6", 4) == 0 && record[20] + record[21] * 256U == comment)
-            return false;
-    }
-    return true;
+        return holds(ends->start, 2, "{\n") && !holds(ends->end, ends->end_length, "\n}") ? FORM_CUT_SHORT
+                                                                                          : FORM_UNKNOWN;
+    if (!holds(ends->start, 4, "PK\3\4"))
+        return is_whole_xgboost_model(ends) ? FORM_STANDALONE : FORM_UNKNOWN;
+    if (!ends_an_archive(ends))
+        return FORM_CUT_SHORT;
+    return is_named(path, "*.keras") || holds(ends->start, sizeof ends->start, "pytorch-lightning_version")
+               ? FORM_STANDALONE
+               : FORM_WHOLE;
 }

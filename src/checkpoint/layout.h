@@ -17,6 +17,8 @@ typedef enum {
 
 /* `ignore` is an array of the job's own patterns. */
 FileRole layout_role(const char *path, const json_t *ignore);
+/* Whether it is a temporary file that may become part of a save, unlike a lock. */
+bool layout_is_draft(const char *path, const json_t *ignore);
 
 /* The numbered save's folder that holds `path`, or NULL. */
 char *layout_save_folder(const char *path);
@@ -26,11 +28,23 @@ char *layout_unit(const char *path);
 void layout_add_needs(const char *path, int world_size, json_t *needs);
 bool layout_is_marker(const char *path);
 
-/* Enough for a ZIP archive's last record with its longest comment. */
-enum { LAYOUT_END_BYTES = 22 + 65535 };
+typedef enum {
+    FORM_UNKNOWN,
+    FORM_CUT_SHORT,
+    FORM_WHOLE,
+    FORM_STANDALONE, /* whole, and all that its framework saves at a time */
+} FileForm;
 
-/* Whether this kind of file shows by its end if it is whole: the Trainer's state, and the ZIP archives of PyTorch,
- * NumPy and Keras. */
+/* The end is enough for a ZIP archive's last record with its longest comment. */
+enum { LAYOUT_START_BYTES = 512, LAYOUT_END_BYTES = 22 + 65535 };
+
+typedef struct {
+    char start[LAYOUT_START_BYTES]; /* padded with zeros */
+    char end[LAYOUT_END_BYTES];
+    size_t end_length;
+} FileEnds;
+
+/* Whether this kind of file may show if it is whole: the Trainer's state, XGBoost's models, and the ZIP archives of
+ * PyTorch, NumPy and Keras. */
 bool layout_shows_its_end(const char *path);
-/* For such a file, from its first four bytes and its last ones. */
-bool layout_is_cut_short(const char *path, const char start[4], const char *end, size_t end_length);
+FileForm layout_form(const char *path, const FileEnds *ends);

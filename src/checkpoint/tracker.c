@@ -15,7 +15,8 @@ struct Tracker {
     json_t *base, *scan;
     GHashTable *units;
     int64_t versions;
-    int renames; /* in a row, with no write in place between */
+    int renames;     /* in a row, with no write in place between */
+    int whole_files; /* how many have been seen written, up to two */
     bool stopping, crashed;
     json_t *open;
     json_t *since_step; /* the paths written since the last step */
@@ -49,7 +50,7 @@ void tracker_reset(Tracker *tracker, json_t *base) {
     json_object_clear(tracker->suspects);
     g_hash_table_remove_all(tracker->units);
     tracker->stopping = tracker->crashed = false;
-    tracker->renames = json_object_size(json_at(base, "stamps")) == 1;
+    tracker->renames = tracker->whole_files = json_object_size(json_at(base, "stamps")) == 1;
 }
 
 static Unit *unit_of(Tracker *tracker, const json_t *file) {
@@ -64,6 +65,14 @@ static bool is_fresh(const Tracker *tracker, const char *path, const json_t *fil
     return !json_equal(json_at(file, "stamp"), json_object_get(json_at(tracker->base, "stamps"), path));
 }
 
+static FileForm form_of(const json_t *file) {
+    return (FileForm)json_int_or(file, "form", FORM_UNKNOWN);
+}
+
+static bool is_unfinished(const Tracker *tracker, const char *path, const json_t *file) {
+    return json_object_get(tracker->open, path) || (form_of(file) == FORM_CUT_SHORT && is_fresh(tracker, path, file));
+}
+
 static void touch(Tracker *tracker, Unit *unit, int64_t step) {
     unit->version = ++tracker->versions;
     unit->step = step;
@@ -71,6 +80,7 @@ static void touch(Tracker *tracker, Unit *unit, int64_t step) {
 
 void tracker_on_scan(Tracker *tracker, json_t *scan, const json_t *open, int64_t step) {
     g_autoptr(GHashTable) present = g_hash_table_new(NULL, NULL);
+    json_take(&tracker->open, json_deep_copy(open));
     const char *path;
     json_t *file;
     json_object_foreach (tracker->scan, path, file) {
@@ -84,12 +94,13 @@ void tracker_on_scan(Tracker *tracker, json_t *scan, const json_t *open, int64_t
         Unit *unit = unit_of(tracker, file);
         if (g_hash_table_add(present, unit))
             unit->writing = false;
-        unit->writing |= json_object_get(open, path) != NULL;
+        unit->writing |= is_unfinished(tracker, path, file);
         if (json_equal(file, json_object_get(tracker->scan, path)) ||
             (!tracker->scan && !is_fresh(tracker, path, file)))
             continue;
         touch(tracker, unit, step);
         unit->passed = false;
+        tracker->whole_files = MIN(tracker->whole_files + (form_of(file) >= FORM_WHOLE), 2);
         json_object_set_new(tracker->since_step, path, json_true());
         /* Written anew after the stop request, by a handler that saves. */
         if (!json_is_null(json_object_get(tracker->suspects, path)))
@@ -106,7 +117,6 @@ void tracker_on_scan(Tracker *tracker, json_t *scan, const json_t *open, int64_t
             unit->closed_version = unit->version;
     }
     json_take(&tracker->scan, json_incref(scan));
-    json_take(&tracker->open, json_deep_copy(open));
 }
 
 void tracker_on_write(Tracker *tracker, bool by_rename) {
@@ -126,7 +136,7 @@ void tracker_on_stop_request(Tracker *tracker) {
         Unit *unit = unit_of(tracker, file);
         unit->version_at_stop = unit->version;
         /* An open file stays suspect: its next change may be only the closing of a broken-off write. */
-        if (json_object_get(tracker->open, path))
+        if (is_unfinished(tracker, path, file))
             json_object_set_new(tracker->suspects, path, json_null());
         else if (json_object_get(tracker->since_step, path) && is_fresh(tracker, path, file))
             json_object_set_new(tracker->suspects, path, json_true());
@@ -154,13 +164,26 @@ json_t *tracker_scan(const Tracker *tracker) {
     return tracker->scan;
 }
 
+/* Only a second file shows that the first was not just the beginning of a save. */
+static bool saves_are_single_files(const Tracker *tracker) {
+    bool only_file = json_object_size(tracker->scan) == 1;
+    if (only_file && tracker->renames >= 2)
+        return true;
+    const char *path;
+    json_t *file;
+    json_object_foreach (tracker->scan, path, file)
+        if (form_of(file) < (only_file ? FORM_WHOLE : FORM_STANDALONE))
+            return false;
+    return tracker->whole_files >= 2;
+}
+
 static json_t *unit_facts(const Tracker *tracker, const Unit *unit) {
     bool unsafe = unit->closed_version != unit->version || unit->writing;
     /* While it is being written nothing else matters, and steady facts spare the gang a stream of reports. */
     return json_pack("{s:I, s:I, s:b, s:b, s:b, s:b, s:{}, s:{}}", "version", (json_int_t)(unsafe ? -1 : unit->version),
                      "step", (json_int_t)(unsafe ? -1 : unit->step), "unsafe", unsafe, "interrupted",
                      tracker->stopping && unit->version == unit->version_at_stop, "shrunk", unit->shrunk, "atomic",
-                     tracker->renames >= 2 && json_object_size(tracker->scan) == 1, "needs", "has");
+                     saves_are_single_files(tracker), "needs", "has");
 }
 
 json_t *tracker_facts(const Tracker *tracker) {

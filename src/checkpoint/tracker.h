@@ -34,7 +34,7 @@ int64_t tracker_version(const Tracker *tracker, const char *unit);
  *   unsafe       a file is open for writing, or may be torn
  *   interrupted  the workers' exit does not vouch for it
  *   shrunk       it lost a file, so it may be on its way out
- *   atomic       it is one file, which is always renamed into place
+ *   atomic       each of this node's saves is one file, and this one is whole
  *   committed    the commit file is its newest
  *   needs, has   sets of markers */
 json_t *tracker_facts(const Tracker *tracker);

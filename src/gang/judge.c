@@ -26,8 +26,8 @@ struct Judge {
 
 /* One unit's facts, summed over the nodes. */
 typedef struct {
-    int writers;
-    bool unsafe, interrupted, shrunk, atomic, committed, markers_missing, marked_at_top;
+    int writers; /* the nodes that have something new, or are expected to */
+    bool unsafe, drafted, interrupted, shrunk, atomic, committed, markers_missing, marked_at_top;
     int64_t step;
 } Facts;
 
@@ -67,10 +67,12 @@ static Facts sum_facts(const Hearing *hearing, const char *unit) {
     Facts sum = {.step = -1};
     g_autoptr(json_t) needs = json_object(), has = json_object();
     for (int node = 0; node < hearing->nodes; node++) {
-        const json_t *facts = json_object_get(hearing->reports[node]->saves, unit);
+        const Report *report = hearing->reports[node];
+        const json_t *facts = json_object_get(report->saves, unit);
+        sum.drafted |= json_object_get(report->drafts, unit) != NULL;
+        sum.writers += facts || report->has_part || json_object_size(report->saves);
         if (!facts)
             continue;
-        sum.writers++;
         sum.unsafe |= json_true_at(facts, "unsafe");
         sum.interrupted |= json_true_at(facts, "interrupted");
         sum.shrunk |= json_true_at(facts, "shrunk");
@@ -94,11 +96,14 @@ static void observe_unit(Judge *judge, const Hearing *hearing, Sighting *sightin
     g_autoptr(json_t) versions = json_array();
     bool unsafe = false;
     for (int node = 0; node < hearing->nodes; node++) {
-        int64_t version = json_int_or(json_object_get(hearing->reports[node]->saves, sighting->name), "version", 0);
+        const Report *report = hearing->reports[node];
+        int64_t version = json_int_or(json_object_get(report->saves, sighting->name), "version", 0);
+        bool drafts = json_object_get(report->drafts, sighting->name) != NULL;
         sighting->abandoned |=
             *sighting->name && !version && json_integer_value(json_array_get(sighting->versions, (size_t)node));
-        unsafe |= version < 0;
-        json_array_append_new(versions, json_integer(version));
+        unsafe |= version < 0 || drafts;
+        /* Null, so that a draft which is thrown away does not look like a deleted part. */
+        json_array_append_new(versions, drafts && !version ? json_null() : json_integer(drafts ? -1 : version));
     }
     if (json_equal(versions, sighting->versions))
         return;
@@ -162,8 +167,12 @@ static Completeness weigh(const Hearing *hearing, const Sighting *sighting, cons
         return INCOMPLETE;
     if (facts->marked_at_top && intact)
         return CERTAIN;
+    if (facts->atomic && facts->writers == 1)
+        return INFERRED;
+    if (facts->drafted)
+        return INCOMPLETE;
     /* One step line may only close the step that saved; a second means that every rank has come through the save. */
-    if ((facts->atomic && facts->writers == 1) || two_steps || (all_exited && !facts->interrupted))
+    if (two_steps || (all_exited && !facts->interrupted))
         return INFERRED;
     if (!hearing->undisturbed)
         return INCOMPLETE;

@@ -44,6 +44,8 @@ json_t *report_to_json(const Report *report) {
     json_object_update_new(json, json_pack("{s:s*, s:O*, s:o*, s:o*, s:o}", "base", report->base, "saves",
                                            report->saves, "steppedOnce", unless(0, report->stepped_once),
                                            "steppedTwice", unless(0, report->stepped_twice), "results", results));
+    json_put(json, "drafts", json_object_size(report->drafts) ? json_incref(report->drafts) : NULL);
+    json_put(json, "hasPart", if_true(report->has_part));
     return json;
 }
 
@@ -67,6 +69,8 @@ void report_from_json(Report *report, const json_t *json) {
         .first_step = json_int_or(json, "firstStep", -1),
         .base = json_text_or(json, "base", ""),
         .saves = json_at(json, "saves"),
+        .drafts = json_at(json, "drafts"),
+        .has_part = json_true_at(json, "hasPart"),
         .stepped_once = json_int_or(json, "steppedOnce", 0),
         .stepped_twice = json_int_or(json, "steppedTwice", 0),
     };

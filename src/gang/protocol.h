@@ -67,6 +67,8 @@ typedef struct {
     int64_t first_step; /* of the attempt; -1 if it has printed none */
     const char *base;   /* the checkpoint that `saves` are relative to, or "" */
     json_t *saves;      /* see tracker_facts */
+    json_t *drafts;     /* the set of units that have a temporary file open for writing */
+    bool has_part;      /* some of the base's files are this node's */
     /* The newest marks that it has seen one step, and two steps, after. */
     int64_t stepped_once, stepped_twice;
     Result results[TASK_COUNT];

@@ -236,3 +236,53 @@ done
     assert job.finish() == 0
     (key,) = [key for key in minio.keys(bucket) if key.endswith("/count")]
     assert minio.read(f"{bucket}/{key}") == re.findall(r"saved (\d+\n)", job.output)[-1]
+
+
+@pytest.mark.parametrize("name", ["shard-$RANK", "state"])
+def test_one_nodes_renamed_file_is_no_checkpoint_while_another_is_still_saving(workspace, name):
+    script = f"""
+[ $MLT_ATTEMPT = 0 ] || {{ echo resumes from $(cat $MLT_CHECKPOINT_DIR/{name}); exit; }}
+save() {{ echo $1-$RANK >$MLT_CHECKPOINT_DIR/new.tmp; mv $MLT_CHECKPOINT_DIR/new.tmp $MLT_CHECKPOINT_DIR/{name}; }}
+save 1; touch saved-$RANK; until [ -e saved-0 -a -e saved-1 ]; do sleep 0.01; done
+until [ -e .mlt/job/checkpoints/*.json ]; do echo step=$((n += 1)); sleep 0.05; done
+[ $RANK = 1 ] || {{ save 2; sleep 0.5; exit 1; }}; sleep 600
+"""
+    output = workspace.run(command=shell(script), nodes=2).stdout
+    assert sorted(re.findall(r"resumes from (.*)", output)) == ["1-0", "1-1"]
+
+
+SAVES_OFTEN = """
+import os, sys, time, zipfile
+for save in range(1, 1000):
+    for name in sys.argv[2:]:
+        with zipfile.ZipFile(os.path.join(os.environ["MLT_CHECKPOINT_DIR"], name.format(save)), "w") as archive:
+            archive.writestr("data.pkl", sys.argv[1])
+    time.sleep(0.1)
+    if save == 10:
+        os._exit(1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "counts"),
+    [
+        (["weights", "last.pt"], True),
+        (["pytorch-lightning_version", "epoch={}.ckpt", "last.ckpt"], True),
+        (["weights", "model.pt", "optimizer.pt"], False),
+    ],
+)
+def test_a_file_that_is_a_whole_save_needs_no_step_and_no_quiet(workspace, arguments, counts):
+    workspace.run(command=["python", "-c", SAVES_OFTEN, *arguments], recovery={"maxRestarts": 0}, check=False)
+    assert bool(workspace.stored()) == counts
+
+
+def test_a_temporary_file_that_is_being_written_holds_up_the_rest_of_its_save(workspace):
+    script = """
+cd $MLT_CHECKPOINT_DIR; exec 6>run.lock; sleep 0.2
+if [ $RANK = 0 ]; then sleep 0.1; echo whole >shard-0; else exec 5>shard-1.tmp; echo half >&5; fi
+for i in $(seq 20); do echo step=$i; sleep 0.05; done
+[ $RANK = 0 ] || { exec 5>&-; mv shard-1.tmp shard-1; }
+until [ -e $OLDPWD/.mlt/job/checkpoints/*.json ]; do echo step=$((i += 1)); sleep 0.05; done
+"""
+    workspace.run(command=shell(script), nodes=2)
+    assert [paths(manifest) for manifest in workspace.stored()] == [["shard-0", "shard-1"]]

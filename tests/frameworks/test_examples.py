@@ -20,7 +20,7 @@ from tests.frameworks.examples import (
     wait_for_step,
     worker_of,
 )
-from tests.harness.tools import MLT, process_file, run, wait_for
+from tests.harness.tools import MLT, process_file, run
 
 
 def start(workspace, name, *arguments):
@@ -37,55 +37,28 @@ def progress(workspace):
     return json.loads((workspace.state / "run.json").read_text())["status"]["progress"]
 
 
-def hold_until_committed(workspace, job, last_file):
-    """These examples print only bars, and save more often than the quiet period that a save then needs."""
-    folder = workspace.state / "nodes/0/checkpoints"
-
-    def hold_after_a_save():
-        saves = [path for path in folder.glob("*") if path.is_file()]
-        if not saves:
-            return None
-        worker = worker_of(job, 0)
-        os.kill(worker, signal.SIGSTOP)
-        wait_for(lambda: "\nState:\tT" in process_file(worker, "status"), "the worker to stop", pause=0.001)
-        newest = max((path for path in folder.iterdir() if path.is_file()), key=lambda path: path.stat().st_mtime_ns)
-        opened = [os.path.realpath(f"/proc/{worker}/fd/{fd}") for fd in os.listdir(f"/proc/{worker}/fd")]
-        if newest.match(last_file) and str(newest) not in opened:
-            return worker
-        os.kill(worker, signal.SIGCONT)
-        return None
-
-    worker = job.wait_for(lambda _: hold_after_a_save(), 300)
-    job.wait_for(lambda _: workspace.stored())
-    return worker
-
-
-# The example, the rank that dies, its last step, and the file that ends a save if the example prints no `step=`.
+# The example, the rank that dies, and its last step.
 CASES = [
-    ("pytorch/job", 1, 400, None),
-    ("pytorch/torchrun", 0, 400, None),
-    ("pytorch/shell", 3, 400, None),
-    ("lightning/job", 0, 6 * 256, "last.ckpt"),
-    ("transformers/job", 0, 200, None),
-    ("transformers/accelerate", 1, 200, None),
-    ("jax/job", 0, 2000, None),
-    ("tensorflow/job", 0, 600, None),
-    ("xgboost/job", 0, None, "model_*.ubj"),
+    ("pytorch/job", 1, 400),
+    ("pytorch/torchrun", 0, 400),
+    ("pytorch/shell", 3, 400),
+    ("lightning/job", 0, 6 * 256),
+    ("transformers/job", 0, 200),
+    ("transformers/accelerate", 1, 200),
+    ("jax/job", 0, 2000),
+    ("tensorflow/job", 0, 600),
+    ("xgboost/job", 0, None),
 ]
 
 
-@pytest.mark.parametrize(("name", "rank", "steps", "last_file"), CASES, ids=[case[0] for case in CASES])
-def test_a_worker_that_dies_in_a_save_changes_nothing(workspace, name, rank, steps, last_file):
+@pytest.mark.parametrize(("name", "rank", "steps"), CASES, ids=[case[0] for case in CASES])
+def test_a_worker_that_dies_in_a_save_changes_nothing(workspace, name, rank, steps):
     undisturbed = finish(workspace, start(workspace, name))
     shutil.rmtree(workspace.state)
 
     job = start(workspace, name)
-    if last_file:
-        hold_until_committed(workspace, job, last_file)
     job.wait_for(lambda _: workspace.stored(), 300)
-    victim = worker_of(job, rank)
-    doom(victim)
-    os.kill(victim, signal.SIGCONT)
+    doom(worker_of(job, rank))
 
     assert finish(workspace, job) == undisturbed
     before, after = job.output.split("Restarting because")
