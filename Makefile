@@ -4,8 +4,8 @@ PYTHON := $(MLT_TOOLS)/python/bin
 WERROR ?= OFF
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 60
-INSTALLED := bin/mlt bin/kubectl-mlt share/mlt share/doc/mlt share/man/man1/mlt.1 share/bash-completion/completions/mlt \
-	share/zsh/site-functions/_mlt share/fish/vendor_completions.d/mlt.fish
+INSTALLED := bin/mlt bin/kubectl-mlt bin/kubectl_complete-mlt share/mlt share/doc/mlt share/man/man1/mlt.1 \
+	share/bash-completion/completions/mlt share/zsh/site-functions/_mlt share/fish/vendor_completions.d/mlt.fish
 VERSION := $(shell awk '/^project/ { print $$3 }' CMakeLists.txt)
 CONFIGURE := cmake -S . -G Ninja -DMLT_WERROR=$(WERROR) --log-level=WARNING >/dev/null
 

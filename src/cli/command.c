@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "cli/help.h"
-#include "cli/manifest_file.h"
 
 const Command *command_find(const char *name, GError **error) {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -112,10 +111,6 @@ bool command_parse(Invocation *call, const GOptionEntry *options, GError **error
     int operands = (int)g_strv_length(call->words) - 1;
     return (operands >= command->least_operands && operands <= command->most_operands) ||
            FAIL(error, ERROR_INPUT, "usage: %s [OPTION...] %s", call->words[0], command->operands);
-}
-
-Manifest *command_read_manifest(const char *file, Target target, GError **error) {
-    return manifest_file_read(file, &(ManifestOptions){0}, target, error);
 }
 
 char *command_manifest_folder(const char *file) {

@@ -51,7 +51,6 @@ json_t *command_options(const Command *command);
 
 /* `options` may be NULL. Prints the help and exits if that was asked for. */
 bool command_parse(Invocation *call, const GOptionEntry *options, GError **error);
-Manifest *command_read_manifest(const char *file, Target target, GError **error);
 /* The folder that the manifest's relative paths start from. */
 char *command_manifest_folder(const char *file);
 bool command_parse_duration(const char *option, const char *text, Millis *duration, GError **error);

@@ -95,8 +95,11 @@ static void offer_objects(const Line *line, const char *api_version, const char 
 
 static void offer_jobs(const Line *line) {
     g_autoptr(json_t) runs = json_at(line->given, "local") ? local_runs_list() : NULL;
-    JSON_EACH (run, runs)
-        offer(line, json_text_at(run, "metadata.name"), json_text_or(run, "status.phase", ""));
+    JSON_EACH (run, runs) {
+        const char *name = json_text_at(run, "metadata.name");
+        if (json_find(runs, "metadata.name", name) == run)
+            offer(line, name, json_text_or(run, "status.phase", ""));
+    }
     if (!runs)
         offer_objects(line, API_VERSION, JOB_KIND, true);
 }

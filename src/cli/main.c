@@ -77,7 +77,16 @@ static int dispatch(char **arguments, int position) {
     return status;
 }
 
+/* kubectl runs a plugin's completer by this name, and reads from the last line whether to offer files too. */
+static int complete_for_kubectl(char **arguments) {
+    set_up_libraries();
+    puts(completion_print((const char *const *)arguments) ? ":4" : ":0");
+    return EXIT_SUCCESS;
+}
+
 int main(G_GNUC_UNUSED int argc, char **argv) {
+    if (g_str_has_suffix(argv[0], "kubectl_complete-mlt"))
+        return complete_for_kubectl(argv + 1);
     g_set_prgname(g_str_has_suffix(argv[0], "kubectl-mlt") ? "kubectl mlt" : "mlt");
     char **arguments = argv + 1;
     int position = command_position((const char *const *)arguments);

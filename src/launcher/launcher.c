@@ -8,7 +8,7 @@
 
 #include "agent/pod_layout.h"
 
-enum { LOADER_ARGUMENTS = 5 };
+enum { LOADER_ARGUMENTS = 7 };
 
 int main(int argc, char **argv) {
     char folder[PATH_MAX] = "";
@@ -23,7 +23,9 @@ int main(int argc, char **argv) {
         setenv(BUNDLE_VARIABLE, folder, 1);
         if (asprintf(&loader, "%s/lib/ld.so", folder) > 0 && asprintf(&libraries, "%s/lib", folder) > 0 &&
             asprintf(&program, "%s/lib/mlt", folder) > 0) {
-            memcpy(command, (char *[LOADER_ARGUMENTS]){loader, "--inhibit-cache", "--library-path", libraries, program},
+            memcpy(command,
+                   (char *[LOADER_ARGUMENTS]){loader, "--inhibit-cache", "--library-path", libraries, "--argv0",
+                                              argv[0], program},
                    LOADER_ARGUMENTS * sizeof *command);
             memcpy(command + LOADER_ARGUMENTS, argv + 1, (size_t)argc * sizeof *command);
             execv(loader, command);

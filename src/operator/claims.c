@@ -16,7 +16,8 @@ void seat_claims_clear(SeatClaims *claims) {
     *claims = (SeatClaims){0};
 }
 
-json_t *claims_volumes(const JobSpec *spec, const Places *places) {
+/* The volumes of which each seat has its own: those with a size, and the fallback. */
+static json_t *claims_volumes(const JobSpec *spec, const Places *places) {
     json_t *volumes = json_array();
     JSON_EACH (volume, json_at(spec->json, "volumes"))
         if (json_at(volume, "size"))

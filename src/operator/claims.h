@@ -22,8 +22,6 @@ typedef struct {
 
 void seat_claims_clear(SeatClaims *claims);
 
-/* The volumes of which each seat has its own: those with a size, and the fallback. */
-json_t *claims_volumes(const JobSpec *spec, const Places *places);
 /* What is wrong with the existing claims that the job names; NULL if nothing. */
 char *claims_check_shared(const ClaimsQuery *query);
 /* `newest` is from claims_newest. `dead_machine` may be NULL. */

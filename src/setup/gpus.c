@@ -29,7 +29,7 @@ static json_t *sorted_values(const json_t *object) {
     return values;
 }
 
-json_t *gpus_tally(const json_t *nodes, const json_t *pods) {
+static json_t *gpus_tally(const json_t *nodes, const json_t *pods) {
     g_autoptr(json_t) machines = json_object(), users = json_object();
     JSON_EACH (node, (json_t *)nodes) {
         g_autoptr(json_t) digest = digest_machine(node);

@@ -5,10 +5,8 @@
 
 /* Of all resources named like nvidia.com/gpu. */
 int gpus_in(const json_t *resources);
-/* Pure. {nodes: [{name, total, used, usable}], users: [{namespace, name, job, used, waiting}]}, where a user is a job
- * or another pod. */
-json_t *gpus_tally(const json_t *nodes, const json_t *pods);
-/* Lists all nodes and pods for that. */
+/* From all nodes and pods: {nodes: [{name, total, used, usable}], users: [{namespace, name, job, used, waiting}]},
+ * where a user is a job or another pod. */
 json_t *gpus_survey(Kube *kube, GError **error);
 /* Such as "3 of 16 free, at most 2 on one node". */
 char *gpus_describe_free(const json_t *tally);

@@ -29,6 +29,9 @@ def check_installation(prefix, folder, digits_csv):
     assert train_digits(prefix / "bin/mlt", folder, digits_csv) > 0.9
     on_path = {"PATH": f"{prefix}/bin:{os.environ['PATH']}"}
     assert "Succeeded" in run("kubectl", "mlt", "status", "--local", "digits", env=on_path).stdout
+    assert "Usage: kubectl mlt logs" in run("kubectl", "mlt", "logs", "--help", env=on_path).stdout
+    offered = run("kubectl", "__complete", "mlt", "status", "--local", "dig", env=on_path).stdout
+    assert offered == "digits\tSucceeded\n:4\n"
     share = prefix / "share"
     assert filecmp.cmp(share / "mlt/mlt-image.tar", ROOT / "build/mlt-image.tar", shallow=False)
     assert "spec" in json.loads((share / "mlt/mlt.schema.json").read_text())["properties"]

@@ -86,6 +86,7 @@ def test_a_local_run_is_followed_like_a_job_on_a_cluster(workspace):
     assert follower.output.splitlines() == [line for line in printed if line.startswith("[rank 1]")]
     assert local("logs", "job").stdout.splitlines() == printed
     assert local("logs", "job", "--tail=3").stdout.splitlines() == printed[-3:]
+    assert local("logs", "job", "--tail=2", "--rank=1").stdout.splitlines() == follower.output.splitlines()[-2:]
     stored = local("logs", "job", "--stored").stdout.splitlines()
     assert sorted(stored) == sorted(printed)
     assert local("logs", "job", "--stored", f"--tail={len(stored) - 1}").stdout.splitlines() == stored[1:]
