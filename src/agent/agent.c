@@ -61,6 +61,7 @@ void agent_proceed(void *data) {
     Order order;
     order_from_json(&order, agent->order);
     agent->exiting |= order.action == ACTION_EXIT;
+    agent->leaving |= order.unfinished;
     if (agent->spec) {
         saves_on_order(agent, &order);
         tasks_follow(agent, &order);

@@ -19,6 +19,6 @@
 #define BUNDLE_VARIABLE AGENT_VARIABLE_PREFIX "BUNDLE"
 #define SAVED_PRELOAD_VARIABLE AGENT_VARIABLE_PREFIX "LD_PRELOAD"
 
-/* The agent's exit status after SIGTERM. With 0 the kubelet would call an evicted pod Succeeded, and drop the reason.
- */
+/* The agent's exit status if its job goes on. With 0 the kubelet would call an evicted pod Succeeded and drop the
+ * reason, and Kueue would take its quota back. */
 enum { AGENT_TERMINATED = 143 };

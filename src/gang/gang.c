@@ -70,6 +70,7 @@ void gang_on_report(Gang *gang, int seat, json_t *json) {
         return;
     if (!node->failure_order && report.failure && report.attempt == gang->record.attempt)
         node->failure_order = ++gang->failures_seen;
+    report.leaving |= same_agent && node->report.leaving;
     json_take(&node->json, json_incref(json));
     node->report = report;
     node->connected = true;
@@ -101,6 +102,13 @@ void gang_on_failure(Gang *gang, const Failure *failure, Millis now) {
     g_autoptr(json_t) copy = failure_to_json(failure);
     gang->outside_failure = failure_from_json(copy);
     gang->outside_failure->node = seat == NO_NODE ? NO_NODE : gang->positions[seat];
+}
+
+bool gang_on_leaving(Gang *gang, int seat) {
+    Node *node = node_at_seat(gang, seat);
+    bool is_news = node->connected && !node->report.leaving;
+    node->report.leaving |= is_news;
+    return is_news;
 }
 
 void gang_on_machine_down(Gang *gang, int seat) {
@@ -248,6 +256,7 @@ bool gang_order(const Gang *gang, int seat, Order *order) {
                      .committed = json_text_at(newest_checkpoint(gang), "id")};
     if (gang->dismissed || (node->report.leaving && (gang->settled || node_is_spare(gang, node)))) {
         order->action = ACTION_EXIT;
+        order->unfinished = !phase_is_final(record->phase);
         return true;
     }
     if (node_is_spare(gang, node) || (order->action == ACTION_RUN && !node_is_member(gang, node)))

@@ -32,6 +32,8 @@ void gang_on_disconnect(Gang *gang, int seat, Millis now);
 void gang_on_removed(Gang *gang, int seat);
 /* Something that no agent can report, such as the end of its container. Its `node` is a seat. */
 void gang_on_failure(Gang *gang, const Failure *failure, Millis now);
+/* The pod of the seat's agent is being deleted, which the agent may hear of much later. True if that is news. */
+bool gang_on_leaving(Gang *gang, int seat);
 /* Kubernetes has given up on the machine of a silent agent. */
 void gang_on_machine_down(Gang *gang, int seat);
 

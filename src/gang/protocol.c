@@ -89,15 +89,16 @@ json_t *order_to_json(const Order *order) {
     json_t *tasks = json_object();
     for (int kind = 0; kind < TASK_COUNT; kind++)
         json_object_set(tasks, TASK_NAMES[kind], order->tasks[kind]);
-    return json_pack("{s:O*, s:s, s:i, s:s*, s:i, s:I, s:s*, s:o}", "addresses", order->addresses, "action",
-                     ACTION_NAMES[order->action], "attempt", order->attempt, "masterHost", order->master_host,
-                     "masterPort", order->master_port, "mark", (json_int_t)order->mark, "committed", order->committed,
-                     "tasks", tasks);
+    return json_pack("{s:o*, s:O*, s:s, s:i, s:s*, s:i, s:I, s:s*, s:o}", "unfinished", if_true(order->unfinished),
+                     "addresses", order->addresses, "action", ACTION_NAMES[order->action], "attempt", order->attempt,
+                     "masterHost", order->master_host, "masterPort", order->master_port, "mark",
+                     (json_int_t)order->mark, "committed", order->committed, "tasks", tasks);
 }
 
 void order_from_json(Order *order, const json_t *json) {
     *order = (Order){
         .action = (Action)choice_at(json, "action", ACTION_NAMES),
+        .unfinished = json_true_at(json, "unfinished"),
         .attempt = (int)json_int_or(json, "attempt", -1),
         .master_host = json_text_at(json, "masterHost"),
         .master_port = (int)json_int_or(json, "masterPort", 0),

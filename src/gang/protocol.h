@@ -86,6 +86,7 @@ extern const char *const ACTION_NAMES[];
 
 typedef struct {
     Action action;
+    bool unfinished; /* with ACTION_EXIT: the job will go on, so the pod must not pass for Succeeded */
     int attempt;
     const char *master_host;
     int master_port;

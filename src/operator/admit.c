@@ -132,6 +132,11 @@ static bool rests(Round *round, Contender *job) {
     return is_ahead(round, standing->rests_until);
 }
 
+static bool would_preempt_in_vain(const Round *round, const Contender *job, int64_t priority) {
+    bool too_large = job->demand->room < job->least || job->standing.last_block == BLOCK_FOR_GOOD;
+    return job->demand->room && too_large && !job->pinned && count_running_rivals(round, job, priority);
+}
+
 static void take_turn(Round *round, Contender *job) {
     Standing *standing = &job->standing;
     standing->place = 0;
@@ -142,8 +147,7 @@ static void take_turn(Round *round, Contender *job) {
         /* What it waits for will be freed, so it keeps its place. */
         if (standing->rivals)
             open_line(round, job);
-    } else if (job->demand->room && !job->pinned && !can_fit(job, round) &&
-               count_running_rivals(round, job, job->priority)) {
+    } else if (!can_fit(job, round) && would_preempt_in_vain(round, job, MIN(job->priority, job->default_priority))) {
         standing->turn = TURN_TOO_LARGE;
     } else {
         if (standing->turn > TURN_NO_GROWTH) {
@@ -151,6 +155,7 @@ static void take_turn(Round *round, Contender *job) {
             standing->gained_at = round->now;
         }
         standing->turn = TURN_GO;
+        standing->humble = job->priority > job->default_priority && would_preempt_in_vain(round, job, job->priority);
         if (job->block || standing->called)
             open_line(round, job);
     }

@@ -16,7 +16,7 @@ typedef enum {
     TURN_NO_GROWTH, /* it runs, and an earlier job needs what it would grow into */
     TURN_IN_LINE,   /* this and the two below: no pods */
     TURN_RESTING,   /* it held some machines for too long */
-    TURN_TOO_LARGE, /* its pods would only preempt others */
+    TURN_TOO_LARGE, /* its pods would only preempt others, even without their priority class */
 } Turn;
 
 /* What admit decides, and remembers for the next time. */
@@ -25,6 +25,7 @@ typedef struct {
     int place;      /* in line; the job that it waits for has place 1 */
     bool for_quota; /* that line is for a ResourceQuota */
     bool called;    /* its turn has come, and the others wait to see how it fares */
+    bool humble;    /* it is too large for the cluster, so its pods go without their priority class, and preempt none */
     Block last_block;
     int placed, releases;
     int rivals; /* that were running when it began to rest */
@@ -35,6 +36,7 @@ typedef struct Contender {
     const char *namespace;
     const Demand *demand;
     int64_t priority, arrival;
+    int64_t default_priority; /* of a pod that names no class */
     Millis created_at;
     Millis scaled_up_at; /* an autoscaler said that it adds a machine for this job */
     int least, placed;

@@ -194,10 +194,10 @@ static const json_t *namespace_store(const Job *job) {
 }
 
 json_t *job_pod(const Job *job, const Seat *seat) {
-    return pod_build(&(PodRequest){job->spec, job->namespace, job->name, job->uid, job->pod_digest, &job->places,
-                                   job->agent_image, job->op->address, job->op->certificates, seat->index,
-                                   seat->next_generation, seat->avoided_machine, seat->claims.names,
-                                   json_text_at(namespace_store(job), "account"), job->confinement});
+    return pod_build(&(PodRequest){
+        job->spec, job->namespace, job->name, job->uid, job->pod_digest, &job->places, job->agent_image,
+        job->op->address, job->op->certificates, seat->index, seat->next_generation, seat->avoided_machine,
+        seat->claims.names, json_text_at(namespace_store(job), "account"), job->confinement, job->standing.humble});
 }
 
 json_t *job_sample_pod(const Job *job) {

@@ -13,6 +13,7 @@
 #define NODE_LABEL "mlt.dev/node"
 #define SPEC_ANNOTATION "mlt.dev/spec-digest"
 #define AVOID_ANNOTATION "mlt.dev/avoids-node"
+#define HUMBLE_ANNOTATION "mlt.dev/without-priority"
 #define TRAINER "trainer"
 #define TOKEN_AUDIENCE "mlt.dev/operator"
 

@@ -87,7 +87,8 @@ static bool plan_pod(Plan *plan, const PlanInput *input, const PodView *pod) {
     if (pod->needs_user)
         add(plan, STEP_GIVE_USER, pod->node, pod);
     if (outdated || input->want == WANT_NONE || is_unwanted(plan, input, pod) ||
-        (input->want == WANT_PODS && (pod->agent_done || stuck_avoiding || pod->needs_user))) {
+        (input->want == WANT_PODS &&
+         (pod->agent_done || stuck_avoiding || pod->needs_user || pod->humble != input->humble))) {
         add(plan, STEP_DELETE, pod->node, pod);
         return false;
     }
@@ -109,7 +110,7 @@ Plan plan_pods(const PlanInput *input) {
                  .lacks_volume = !input->elastic && !input->has_run && any_pod(input, lacks_volume),
                  .again_at = NEVER};
     g_autofree const PodView **serving = g_new0(const PodView *, input->nodes);
-    g_autofree bool *has_agent = g_new0(bool, input->nodes);
+    g_autofree bool *has_agent = g_new0(bool, input->nodes), *taken = g_new0(bool, input->nodes);
     for (guint i = 0; i < input->pods->len; i++) {
         const PodView *pod = input->pods->pdata[i];
         bool serves = plan_pod(&plan, input, pod);
@@ -119,6 +120,8 @@ Plan plan_pods(const PlanInput *input) {
         bool seated = text_equal(seat->pod_uid, pod->uid);
         /* Also a pod that does not show as started: its status may be older than its agent. */
         has_agent[pod->node] |= !pod->agent_done && !is_lost(input, pod) && (seated || !seat->pod_uid);
+        /* Kueue counts a pod until it has ended, and deletes a replacement that comes before. */
+        taken[pod->node] |= input->queued_by_kueue && pod->machine && !pod->over;
         if (!serves)
             continue;
         const PodView *twin = serving[pod->node];
@@ -131,7 +134,8 @@ Plan plan_pods(const PlanInput *input) {
         if (!has_agent[node])
             add(&plan, STEP_VACATE, node, NULL);
         const SeatView *seat = &input->seats[node];
-        if (!pod && input->want == WANT_PODS && !seat->held_back && !plan.lacks_volume && !seat->unwanted)
+        if (!pod && !taken[node] && input->want == WANT_PODS && !seat->held_back && !plan.lacks_volume &&
+            !seat->unwanted)
             add(&plan, STEP_CREATE, node, NULL);
         if (pod && pod->waiting && !seat->attached && blocker_rank(pod) < blocker_rank(plan.blocker))
             plan.blocker = pod;

@@ -31,6 +31,7 @@ typedef struct {
     const GPtrArray *pods;
     Millis now;
     bool elastic, queued_by_kueue;
+    bool humble; /* see Standing */
 } PlanInput;
 
 typedef enum {

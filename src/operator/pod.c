@@ -173,6 +173,12 @@ static void avoid_machine(json_t *pod, const char *machine) {
                                                                             "operator", "NotIn", "values", machine));
 }
 
+static void drop_priority(json_t *pod) {
+    for (const char *const *field = WORDS("priorityClassName", "priority", "preemptionPolicy"); *field; field++)
+        json_object_del(json_at(pod, "spec"), *field);
+    json_object_set_new(json_at(pod, "metadata.annotations"), HUMBLE_ANNOTATION, json_string("true"));
+}
+
 static void put_if_absent(json_t *object, const char *path, json_t *value) {
     json_put(object, path, json_at(object, path) ? NULL : json_incref(value));
     json_decref(value);
@@ -241,5 +247,7 @@ json_t *pod_build(const PodRequest *request) {
     open_own_claims(pod, request);
     if (request->avoided_machine)
         avoid_machine(pod, request->avoided_machine);
+    if (request->humble)
+        drop_priority(pod);
     return pod;
 }

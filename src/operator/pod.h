@@ -19,6 +19,7 @@ typedef struct {
     const json_t *claims;        /* volume to the seat's own claim */
     const char *default_account;
     Confinement confinement;
+    bool humble; /* see Standing */
 } PodRequest;
 
 json_t *pod_build(const PodRequest *request);

@@ -72,7 +72,8 @@ static void read_containers(PodView *view, const json_t *containers, const json_
 
 static void read_eviction(PodView *view, const json_t *pod) {
     const char *reason = json_text_at(pod, "status.reason"), *message = json_text_or(pod, "status.message", "");
-    const json_t *disruption = json_find(json_at(pod, "status.conditions"), "type", "DisruptionTarget");
+    const json_t *disruption = json_find(json_at(pod, "status.conditions"), "type", "DisruptionTarget"),
+                 *by_kueue = json_find(json_at(pod, "status.conditions"), "type", "TerminationTarget");
     /* The kubelet's words for a pod that outgrew its own ephemeral-storage or emptyDir limit. */
     if (text_equal(reason, "Evicted") && text_matches(message, "exceed(s|ed) .*limit"))
         view->failure = failure_new("OutOfDisk", FAULT_JOB, view->node, "pod %s outgrew its disk (resources.disk): %s",
@@ -86,6 +87,9 @@ static void read_eviction(PodView *view, const json_t *pod) {
     else if (view->terminating && text_equal(json_text_at(disruption, "status"), "True"))
         view->failure = failure_new("Evicted", FAULT_CLUSTER, view->node, "pod %s was evicted (%s)", view->name,
                                     json_text_or(disruption, "message", ""));
+    else if (view->terminating && by_kueue)
+        view->failure = failure_new("Evicted", FAULT_CLUSTER, view->node, "Kueue stopped pod %s (%s)", view->name,
+                                    json_text_or(by_kueue, "message", ""));
     view->failure_id = view->failure ? g_strdup(view->failure->reason) : NULL;
 }
 
@@ -156,6 +160,7 @@ PodView *pod_view_read(const json_t *pod) {
                           : 0,
         .created_at = timestamp_parse(json_text_at(pod, "metadata.creationTimestamp")),
         .avoids_a_machine = json_object_get(annotations, AVOID_ANNOTATION) != NULL,
+        .humble = json_object_get(annotations, HUMBLE_ANNOTATION) != NULL,
         .terminating = json_at(pod, "metadata.deletionTimestamp") != NULL,
     };
     read_status(view, pod);

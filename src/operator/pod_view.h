@@ -18,7 +18,7 @@ typedef struct {
     char *machine; /* the Kubernetes node; NULL until it is scheduled */
     int node, generation;
     Millis created_at;
-    bool avoids_a_machine;
+    bool avoids_a_machine, humble;
     bool terminating, unschedulable;
     Block block;
     bool lacks_volume;  /* the scheduler has found none for its claim */

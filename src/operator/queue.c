@@ -26,9 +26,8 @@ static const Demand *demand_of(Job *job) {
     return demand;
 }
 
-static int64_t priority_of(const Job *job) {
-    const json_t *classes = operator_sees(job->op, PRIORITIES, "");
-    const char *name = pod_field(job->spec, "priorityClassName");
+static int64_t priority_of(const Operator *op, const char *name) {
+    const json_t *classes = operator_sees(op, PRIORITIES, "");
     name = name ? name : digests_default(classes);
     return name ? json_int_or(json_object_get(classes, name), "value", 0) : 0;
 }
@@ -50,7 +49,8 @@ static Contender contender_of(Job *job) {
     Contender contender = {
         .namespace = job->namespace,
         .demand = demand_of(job),
-        .priority = priority_of(job),
+        .priority = priority_of(job->op, pod_field(job->spec, "priorityClassName")),
+        .default_priority = priority_of(job->op, NULL),
         .arrival = job->arrival,
         .created_at = job->created_at,
         .least = job->spec->least_nodes,
@@ -82,7 +82,7 @@ static char *explain(const Contender *contender) {
     if (standing->turn == TURN_RESTING)
         return g_strdup_printf("it could not get all of its %d nodes, so it has freed the others and will try again",
                                contender->least);
-    if (standing->turn == TURN_TOO_LARGE)
+    if (standing->turn == TURN_TOO_LARGE || (standing->turn == TURN_GO && standing->humble))
         return g_strdup_printf(
             "it needs %d nodes, and even an empty cluster has room for only %d, so it preempts nothing",
             contender->least, contender->demand->room);

@@ -83,7 +83,7 @@ static Plan make_plan(Job *job) {
     bool has_run = job_has_run(job);
     return plan_pods(&(PlanInput){want, job->wanted_since, has_run || want == WANT_ENDED ? NULL : job->pod_digest,
                                   has_run, (int)job->seats->len, seats, pods_of(job), clock_now(), is_elastic(job),
-                                  job->spec && json_at(job->spec->json, "queue")});
+                                  job->spec && json_at(job->spec->json, "queue"), job->standing.humble});
 }
 
 static void find_obstacle(const Job *job, const Plan *plan, StatusFacts *facts) {
@@ -116,10 +116,10 @@ static json_t *status_of(const Job *job, const Plan *plan) {
         json_put(status, "runtime", json_incref(job->runtimes));
         facts.durable = job_is_durable(job);
         find_obstacle(job, plan, &facts);
-        if (job->spec->gpus && (job->queue_reason || (plan->blocker && plan->blocker->block)))
-            facts.obstacle = with_gpus =
-                g_strdup_printf("it needs %d GPUs (%d x %d); %s", job->spec->gpus * job->spec->least_nodes,
-                                job->spec->least_nodes, job->spec->gpus, facts.obstacle);
+        int gpus = job->spec->gpus * job->spec->least_nodes;
+        if (gpus && (job->queue_reason || (plan->blocker && plan->blocker->block)))
+            facts.obstacle = with_gpus = g_strdup_printf("it needs %d GPU%s (%d x %d); %s", gpus, gpus > 1 ? "s" : "",
+                                                         job->spec->least_nodes, job->spec->gpus, facts.obstacle);
     }
     json_put(status, "specDigest", json_text(job->digest));
     status_complete(status, &facts);

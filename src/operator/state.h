@@ -158,7 +158,7 @@ const GPtrArray *pods_of(const Job *job);
 
 /* steps.c */
 void steps_take(Job *job, const Plan *plan);
-/* Tells the gang which seats' machines are down, and to which seats no agent is on its way. */
+/* Tells the gang which seats' pods are leaving or machines are down, and to which seats no agent is on its way. */
 void steps_inform_gang(Job *job);
 
 /* creation.c */

@@ -125,6 +125,9 @@ void steps_inform_gang(Job *job) {
         if (!job_seat(job, pod->node))
             continue;
         stuck[pod->node] |= pod->unschedulable && !pod->terminating;
+        if (pod->terminating && text_equal(job_seat(job, pod->node)->pod_uid, pod->uid) &&
+            gang_on_leaving(host_gang(job->host), pod->node))
+            host_wake(job->host);
         if (pod->machine && !pod->over && !pod->deletion.at_once && !host_is_attached(job->host, pod->node))
             check_machine(job, pod);
     }

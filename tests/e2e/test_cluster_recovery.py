@@ -76,6 +76,23 @@ def test_an_evicted_pod_saves_and_only_it_is_replaced(team):
     assert "[rank 0] saved on request" in team.logs("job", "--attempt=0")
 
 
+def test_no_attempt_starts_in_an_evicted_pod_whose_kubelet_is_slow(cluster, team):
+    start_counter(team)
+    pod = team.pods("job")[1]
+    name = pod["metadata"]["name"]
+    (kubelet,) = cluster.find_processes(lambda pid: process_file(pid, "comm") == "kubelet\n", [pod["spec"]["nodeName"]])
+    os.kill(kubelet, signal.SIGSTOP)
+    try:
+        eviction = json.dumps({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}})
+        team.kubectl("create", "--raw", f"/api/v1/namespaces/{team.name}/pods/{name}/eviction", "-f-", input=eviction)
+        team.wait("job", lambda status: status["attempt"] == 1)
+    finally:
+        os.kill(kubelet, signal.SIGCONT)
+    wait_for(lambda: not cluster.get("-n", team.name, "pod", name), "the pod to go")
+    status = team.wait("job", "Running")
+    assert (status["attempt"], status["lastFailure"]["reason"]) == (1, "Evicted")
+
+
 def test_a_node_that_is_cut_off_is_replaced_and_its_worker_cannot_come_back(cluster, team_without_store):
     """Without a store, so the checkpoint has to come from the node that mirrors the lost one."""
     team = team_without_store

@@ -101,11 +101,13 @@ def test_a_preempted_job_saves_requeues_whole_and_resumes_uncharged(team):
     saver += "; trap 'echo >saved-$RANK; exit' TERM; sleep 600 & wait"
     send(team, gpu_job("low", 2, saver, recovery={"maxRestarts": 0}))
     attempt_of(team, "low", 0, 2)
-    send(team, gpu_job("hopeless", 3, priorityClassName=team.name))
-    team.wait("hopeless", message_has("has room for only 2, so it preempts nothing"))
-    team.mlt("delete", "hopeless")
-    send(team, gpu_job("high", 1, priorityClassName=team.name))
+    send(team, gpu_job("high", 3, priorityClassName=team.name))
+    team.wait("high", message_has("has room for only 2, so it preempts nothing"))
+    wait_for(lambda: team.kubectl("events").stdout.count("FailedScheduling") >= 3, "pods that wake an autoscaler")
+    assert (team.status("low")["phase"], placed(team, "low")) == ("Running", 2)
+    team.kubectl("scale", "mlt/high", "--replicas=1")
     team.wait("high", "Running")
+    assert team.pods("high")[0]["spec"]["priority"] == 10
     status = team.wait("low", lambda status: "has freed the others" in status["message"] and not team.pods("low"))
     assert (status["phase"], status["lastFailure"]["reason"]) == ("Queued", "Preempted")
     team.mlt("delete", "high")
@@ -175,6 +177,16 @@ def test_kueue_gets_a_pod_group_and_its_finalizer_is_removed(team):
     assert "cannot go with queue" in elastic.stderr
     team.mlt("delete", "a", "b")
     wait_for(lambda: not team.kubectl("get", "pods").stdout, "the deleted jobs' pods to go")
+
+
+def test_the_pod_of_a_job_that_will_go_on_does_not_succeed(team):
+    """Kueue would take its quota back for good. The finalizer keeps the pod to look at."""
+    send(team, script_job(FOR_EVER, podTemplate={"metadata": {"finalizers": ["mlt.test/kept"]}}))
+    team.wait("job", "Running")
+    team.mlt("suspend", "job")
+    phase = ("get", "pods", "-ojsonpath={..phase}")
+    wait_for(lambda: team.kubectl(*phase).stdout in ("Failed", "Succeeded"), "the pod to end")
+    assert team.kubectl(*phase).stdout == "Failed"
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,12 @@ import pytest
 
 from tests.e2e.test_cluster import script_job
 from tests.harness.images import WITH_LIBC
-from tests.harness.tools import CLUSTER_TOOLS, MLT, run
+from tests.harness.tools import CLUSTER_TOOLS, MLT, run, wait_for
 from tests.harness.web import forward, serving
+
+
+def has_ready_endpoint(team):
+    return "true" in team.kubectl("get", "endpointslices", "-ojsonpath={..conditions.ready}").stdout
 
 
 @pytest.fixture
@@ -37,7 +41,7 @@ def team_with_own_store(team_without_store):
     )
     team.kubectl("create", "secret", "generic", "mlt-store", *(f"--from-literal={pair}" for pair in keys))
     team.kubectl("create", "configmap", "mlt-store", "--from-literal=uri=s3://bucket/mlt")
-    team.kubectl("wait", "pod/minio", "--for=condition=Ready")
+    wait_for(lambda: has_ready_endpoint(team), "the Service to have its pod")
     return team
 
 
@@ -54,6 +58,7 @@ def test_the_cli_tunnels_to_a_store_inside_the_cluster(team_with_own_store, tmp_
     assert team.logs("job", "--stored") == "[rank 0] trained\n"
 
     team.kubectl("delete", "pod/minio")
+    wait_for(lambda: not has_ready_endpoint(team), "the Service to lose its pod")
     assert "it has no ready pod" in team.mlt("cp", tmp_path / "data", "s3://bucket", check=False).stderr
 
 

@@ -115,7 +115,18 @@ TEST(pods_are_planned_from_state) {
     assert_plan(WANT_ENDED, seated, &(PodView){"a", .agent_done = true}, 1, "force:a vacate");
 }
 
-RUN(CASE(a_template_cannot_take_over_what_mlt_depends_on),
+TEST(under_kueue_a_pod_is_replaced_only_once_it_has_ended) {
+    for (int over = 0; over < 2; over++) {
+        g_autoptr(GPtrArray) pods = g_ptr_array_new();
+        PodView leaving = {"a", .machine = "m", .terminating = true, .over = over};
+        g_ptr_array_add(pods, &leaving);
+        g_auto(Plan) plan = plan_pods(
+            &(PlanInput){WANT_PODS, .nodes = 1, .seats = &(SeatView){"a"}, .pods = pods, .queued_by_kueue = true});
+        assert_int_equal(plan.steps->len && g_array_index(plan.steps, Step, 0).kind == STEP_CREATE, over);
+    }
+}
+
+RUN(CASE(under_kueue_a_pod_is_replaced_only_once_it_has_ended), CASE(a_template_cannot_take_over_what_mlt_depends_on),
     CASE(a_dead_machine_is_avoided_in_every_alternative_of_the_affinity),
     CASE(results_go_to_the_jobs_place_else_the_namespaces_else_a_claim), CASE(a_pods_status_is_put_into_words),
     CASE(pods_are_planned_from_state))
