@@ -213,3 +213,12 @@ def test_a_claim_holds_data_checkpoints_and_output(team, default_class):
     team.wait("job", "Succeeded")
     assert (default_class / "out/file").read_text() == "payload"
     assert [path.read_text() for path in default_class.glob(f"saves/{team.name}/job/checkpoints/*/file")] == ["payload"]
+
+
+def test_running_out_of_memory_is_charged_once_and_the_job_goes_on_in_its_pod(team):
+    """On cgroup v2 the kernel kills the agent along with the worker."""
+    script = "[ $MLT_ATTEMPT = 1 ] || exec dd if=/dev/zero of=/dev/null bs=300M"
+    team.apply(script_job(script, resources={"memory": "64Mi"}, recovery={"maxRestarts": 1}))
+    status = team.wait("job", "Succeeded")
+    assert (status["restarts"], status["lastFailure"]["reason"]) == (1, "OutOfMemory")
+    assert team.pods("job")[0]["metadata"]["name"].endswith("0")
