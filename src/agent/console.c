@@ -15,6 +15,7 @@ struct Console {
     Callback on_drained;
     void *data;
     bool broken;
+    GString *line; /* kept for its room */
     char *copy_path, *partial_path;
     FILE *copy;
     size_t copied;
@@ -32,7 +33,8 @@ static void on_broken(struct bufferevent *stream, G_GNUC_UNUSED short what, void
 }
 
 Console *console_new(Loop *loop, Callback on_drained, void *data) {
-    Console *console = g_memdup2(&(Console){.on_drained = on_drained, .data = data}, sizeof(Console));
+    Console *console =
+        g_memdup2(&(Console){.on_drained = on_drained, .data = data, .line = g_string_new(NULL)}, sizeof(Console));
     evutil_make_socket_nonblocking(STDOUT_FILENO);
     console->stream = bufferevent_socket_new(loop, STDOUT_FILENO, 0);
     bufferevent_setcb(console->stream, NULL, on_written, on_broken, console);
@@ -43,6 +45,7 @@ Console *console_new(Loop *loop, Callback on_drained, void *data) {
 void console_free(Console *console) {
     console_copy_to(console, NULL);
     bufferevent_free(console->stream);
+    g_string_free(console->line, true);
     g_free(console);
 }
 
@@ -59,18 +62,16 @@ static void open_copy(Console *console) {
 
 void console_print(Console *console, const char *label, const char *line, size_t length) {
     struct evbuffer *output = bufferevent_get_output(console->stream);
-    if (!console->broken) {
-        evbuffer_add_printf(output, "[%s] ", label);
-        evbuffer_add(output, line, length);
-        evbuffer_add(output, "\n", 1);
-    }
+    GString *text = g_string_append(g_string_append(g_string_assign(console->line, "["), label), "] ");
+    g_string_append_c(g_string_append_len(text, line, (gssize)length), '\n');
+    if (!console->broken)
+        evbuffer_add(output, text->str, text->len);
     if (console->copy_path && !console->copy)
         open_copy(console);
     if (console->copy && console->copied < LARGEST_COPY) {
-        fprintf(console->copy, "[%s] ", label);
-        console->copied += fwrite(line, 1, length, console->copy);
-        fputs(console->copied < LARGEST_COPY ? "\n" : "\n[mlt] too much output; some is left out of the stored log\n",
-              console->copy);
+        console->copied += fwrite(text->str, 1, text->len, console->copy);
+        if (console->copied >= LARGEST_COPY)
+            fputs("[mlt] too much output; some is left out of the stored log\n", console->copy);
     }
 }
 

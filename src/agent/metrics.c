@@ -32,7 +32,8 @@ static int64_t take_count(const char **at) {
 
 static Span name_at(const char *at) {
     size_t length = 0;
-    while (g_ascii_isalnum(at[length]) || (at[length] && strchr("_./@-", at[length])))
+    while (g_ascii_isalnum(at[length]) || (at[length] >= '-' && at[length] <= '/') || at[length] == '_' ||
+           at[length] == '@')
         length++;
     return (Span){at, length};
 }
@@ -47,7 +48,7 @@ static bool span_copy(Span span, char *text, size_t longest) {
 
 const Metric *metrics_find(const Metrics *metrics, const char *name) {
     for (int i = 0; i < metrics->count; i++)
-        if (text_equal(metrics->values[i].name, name))
+        if (*name == *metrics->values[i].name && text_equal(metrics->values[i].name, name))
             return &metrics->values[i];
     return NULL;
 }
@@ -70,20 +71,30 @@ static void set_step(Metrics *metrics, const char *text, bool guessed) {
     metrics->guessed = guessed;
 }
 
+/* Most are plain decimals, and converting them would be the larger part of reading a line. */
+static const char *number_end(const char *text) {
+    char *end = (char *)text + strspn(text, "0123456789");
+    if (end > text && *end == '.')
+        end += 1 + strspn(end + 1, "0123456789");
+    if (*end)
+        g_ascii_strtod(text, &end);
+    return end;
+}
+
 static void add_pair(Metrics *metrics, Span name, Span value, bool guessed) {
     Metric metric;
     if (!span_copy(value, metric.text, LONGEST_METRIC_TEXT) || !span_copy(name, metric.name, LONGEST_METRIC_NAME) ||
         name_at(metric.name).length != name.length || g_ascii_isdigit(*metric.name) || !g_ascii_isgraph(*metric.text))
         return;
-    char *end = NULL;
-    metric.number = g_ascii_strtod(metric.text, &end);
-    const char *digits = metric.text;
+    const char *end = number_end(metric.text), *digits = metric.text;
     if (text_index(metric.name, WORDS("step", "global_step")) >= 0)
         set_step(metrics, metric.text, guessed);
     else if (text_index(metric.name, WORDS("Step", "iter", "Iter", "iteration", "Iteration")) >= 0)
         set_step(metrics, metric.text, true);
     else if (text_index(metric.name, WORDS("total_steps", "max_steps")) >= 0)
-        metrics->total = !*end && metric.number == (double)take_count(&digits) ? (int64_t)metric.number : -1;
+        metrics->total = !*end && g_ascii_strtod(metric.text, NULL) == (double)take_count(&digits)
+                             ? g_ascii_strtoll(metric.text, NULL, 10)
+                             : -1;
     else if (end > metric.text && (!*end || (*end == '/' && take_count(&digits) >= 0 && digits == end)) &&
              strspn(end, "/0123456789") == strlen(end) &&
              text_index(metric.name, WORDS("rank", "local_rank", "pid", "time", "timestamp", "v_num", "ETA")) < 0)

@@ -9,8 +9,7 @@ enum { MOST_METRICS = 16, LONGEST_METRIC_NAME = 64, LONGEST_METRIC_TEXT = 32, LO
 
 typedef struct {
     char name[LONGEST_METRIC_NAME + 1]; /* ASCII letters, digits and _./@- */
-    char text[LONGEST_METRIC_TEXT + 1]; /* as it was printed */
-    double number;                      /* may be NaN or infinite */
+    char text[LONGEST_METRIC_TEXT + 1]; /* a number as it was printed; it may be NaN or infinite */
 } Metric;
 
 /* A count that the line does not give is -1. */

@@ -29,8 +29,8 @@ bool text_contains_any(const char *text, const char *const *parts) {
 }
 
 int text_index(const char *word, const char *const *list) {
-    for (int i = 0; list[i]; i++)
-        if (text_equal(word, list[i]))
+    for (int i = 0; word && list[i]; i++)
+        if (*word == *list[i] && text_equal(word, list[i]))
             return i;
     return -1;
 }

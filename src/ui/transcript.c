@@ -96,13 +96,13 @@ static void plot(Transcript *transcript, const Metrics *line, const Course *cour
     const Metric *epoch = metrics_find(line, "epoch");
     /* A log holds only some states of a bar, so its last step says less than an epoch on the line itself. */
     Axis axis = epoch && line->step < 0 && course->latest.guessed ? AXIS_EPOCH : AXIS_STEP;
-    double position = axis == AXIS_EPOCH ? epoch->number : (double)course->latest.step;
+    double position = axis == AXIS_EPOCH ? g_ascii_strtod(epoch->text, NULL) : (double)course->latest.step;
     if (!(position >= 0 && (axis == AXIS_STEP || position < LAST_EPOCH)))
         return;
     for (const Metric *metric = line->values; metric < line->values + line->count; metric++) {
         Curve *curve = metric == epoch ? NULL : curve_for(transcript, metric->name, axis);
         if (curve)
-            curve_add(curve, position, metric->number);
+            curve_add(curve, position, g_ascii_strtod(metric->text, NULL));
     }
     transcript->value_count += line->count;
 }

@@ -41,7 +41,7 @@ TEST(other_lines_are_no_progress) {
             fail_msg("%s", *line);
     assert_false(metrics_parse("step=1\0\xff", 8, &metrics));
     assert_true(metrics_parse("step=12 loss=nan0", 16, &metrics));
-    assert_true(isnan(metrics_find(&metrics, "loss")->number));
+    assert_true(isnan(g_ascii_strtod(metrics_find(&metrics, "loss")->text, NULL)));
 }
 
 TEST(bars_and_dictionaries_are_guesses) {
