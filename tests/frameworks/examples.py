@@ -35,7 +35,8 @@ ENDLESS = {
 
 
 def environment(folder):
-    return VARIABLES | {"PATH": f"{FRAMEWORKS_PREFIX}/bin:{os.environ['PATH']}", "TMPDIR": str(folder)}
+    path = f"{FRAMEWORKS_PREFIX}/bin:{os.environ['PATH']}"
+    return VARIABLES | {"PATH": path, "PYTHONPATH": str(MORTAL_SITE), "TMPDIR": str(folder)}
 
 
 def copy_example(name, folder, *arguments):
@@ -64,7 +65,8 @@ def successors_of(job):
 
 def wait_for_step(job, name, restarts=0):
     def has_stepped(output):
-        attempts = output.split("Restarting because")
+        # Not from the word of the restart on: the peer's bar may still be drawn after that.
+        attempts = output.split("[rank 0] a worker begins")[1:]
         return len(attempts) > restarts and re.search(ENDLESS[name].step, attempts[restarts])
 
     job.wait_for(has_stepped, 300, 0.01)

@@ -11,7 +11,6 @@ import pytest
 from tests.frameworks.examples import (
     ENDLESS,
     EXAMPLES,
-    MORTAL_SITE,
     copy_example,
     doom,
     environment,
@@ -25,7 +24,7 @@ from tests.harness.tools import MLT, process_file, run
 
 def start(workspace, name, *arguments):
     spec = copy_example(name, workspace.folder, *arguments)
-    return workspace.start(environment(workspace.folder) | {"PYTHONPATH": str(MORTAL_SITE)}, **spec)
+    return workspace.start(environment(workspace.folder), **spec)
 
 
 def finish(workspace, job):
