@@ -39,19 +39,30 @@ G_GNUC_PRINTF(3, 4) static bool refuse(Reader *reader, int line, const char *for
     return FAIL(reader->error, ERROR_INPUT, "%s:%d: %s", reader->name, line, problem);
 }
 
+static int line_at(const Reader *reader, size_t offset) {
+    int line = 1;
+    for (size_t i = 0; i < MIN(offset, reader->length); i++)
+        line += reader->text[i] == '\n';
+    return line;
+}
+
 static bool next_event(Reader *reader, yaml_event_t *event) {
     yaml_parser_t *parser = &reader->parser;
     if (yaml_parser_parse(parser, event))
         return true;
-    if (parser->error == YAML_READER_ERROR) {
-        int line = 1;
-        for (size_t i = 0; i < MIN(parser->problem_offset, reader->length); i++)
-            line += reader->text[i] == '\n';
-        return refuse(reader, line, "%s; save the file as UTF-8 text", parser->problem);
-    }
+    if (parser->error == YAML_READER_ERROR)
+        return refuse(reader, line_at(reader, parser->problem_offset), "%s; save the file as UTF-8 text",
+                      parser->problem);
     int line = (int)parser->problem_mark.line + 1;
     if (*parser->buffer.pointer == '\t')
         return refuse(reader, line, "a tab; YAML is indented with spaces");
+    /* These two come with text that was copied from a page. */
+    if (*parser->buffer.pointer == '`')
+        return refuse(reader, line, "a backtick; leave out Markdown's fences, and quote a value that starts with one");
+    const char *odd_space = memmem(reader->text, reader->length, ":\u00a0", strlen(":\u00a0"));
+    if (odd_space && line_at(reader, (size_t)(odd_space - reader->text)) <= line)
+        return refuse(reader, line_at(reader, (size_t)(odd_space - reader->text)),
+                      "a no-break space after the colon; type a plain one");
     if (parser->context)
         return refuse(reader, line, "%s %s from line %zu", parser->problem, parser->context,
                       parser->context_mark.line + 1);

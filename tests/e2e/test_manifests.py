@@ -41,6 +41,8 @@ MISTAKES = {
     "long name": (JOB.replace("name: job", "name: " + "a" * 64), "has 64 characters; the limit is 63"),
     "repeated key": (JOB + "  command: [x]\n", ':6: "command" is already set on line 5'),
     "tab": (JOB + "\tnodes: 2\n", ":6: a tab"),
+    "fence": (f"```yaml\n{JOB}```\n", ":1: a backtick"),
+    "no-break space": (JOB.replace("kind: ", "kind:\u00a0"), ":2: a no-break space"),
     "unclosed list": (HEAD + "  command: [a, b\n", "from line 5"),
     "two documents": (JOB + "---\n" + JOB, ":7: a second document"),
     "empty": ("# nothing\n", "the file is empty"),
