@@ -7,12 +7,12 @@ import time
 
 import pytest
 
-from tests.harness.local import digest_under_torchrun, digests, shell, steps
+from tests.harness.local import COMMIT, digest_under_torchrun, digests, shell, steps
 from tests.harness.tools import MLT, run
 
-COUNT_UP = """
+COUNT_UP = f"""
 cd $MLT_CHECKPOINT_DIR; n=$(cat count 2>/dev/null || echo 0); echo from $n
-for i in 1 2 3; do n=$((n + 1)); echo $n >count; touch .mlt-commit; sleep 0.15; done
+for i in 1 2 3; do n=$((n + 1)); echo $n >count; {COMMIT}; done
 """
 LIST_FILES = "[ $MLT_ATTEMPT = 0 ] || { cd $MLT_CHECKPOINT_DIR; echo has $(find . -mindepth 1 | sort); exit; }\n"
 
@@ -127,9 +127,9 @@ def test_a_checkpoint_that_the_job_cannot_start_from_gives_way(workspace):
 
 
 def test_a_script_that_ignores_its_checkpoint_is_flagged_and_loses_none(workspace):
-    script = """
+    script = f"""
 cd $MLT_CHECKPOINT_DIR; last=3; [ $MLT_ATTEMPT = 0 ] || last=5
-for i in $(seq $last); do echo step=$i; echo $MLT_ATTEMPT-$i >state; touch .mlt-commit; sleep 0.15; done
+for i in $(seq $last); do echo step=$i; echo $MLT_ATTEMPT-$i >state; {COMMIT}; done
 [ $MLT_ATTEMPT = 1 ]
 """
     done = workspace.run(command=shell(script), checkpoints={"keep": 1})
@@ -252,14 +252,15 @@ until [ -e .mlt/job/checkpoints/*.json ]; do echo step=$((n += 1)); sleep 0.05; 
 
 
 SAVES_OFTEN = """
-import os, sys, time, zipfile
-for save in range(1, 1000):
-    for name in sys.argv[2:]:
+import glob, os, sys, time, zipfile
+for save in range(int(sys.argv[1])):
+    for name in sys.argv[3:]:
         with zipfile.ZipFile(os.path.join(os.environ["MLT_CHECKPOINT_DIR"], name.format(save)), "w") as archive:
-            archive.writestr("data.pkl", sys.argv[1])
-    time.sleep(0.1)
-    if save == 10:
-        os._exit(1)
+            archive.writestr("data.pkl", sys.argv[2])
+    time.sleep(0.2)
+    if glob.glob(".mlt/job/checkpoints/*.json"):
+        break
+os._exit(1)
 """
 
 
@@ -272,15 +273,16 @@ for save in range(1, 1000):
     ],
 )
 def test_a_file_that_is_a_whole_save_needs_no_step_and_no_quiet(workspace, arguments, counts):
-    workspace.run(command=["python", "-c", SAVES_OFTEN, *arguments], recovery={"maxRestarts": 0}, check=False)
+    command = ["python", "-c", SAVES_OFTEN, 300 if counts else 6, *arguments]
+    workspace.run(command=command, recovery={"maxRestarts": 0}, check=False)
     assert bool(workspace.stored()) == counts
 
 
 def test_a_temporary_file_that_is_being_written_holds_up_the_rest_of_its_save(workspace):
     script = """
 cd $MLT_CHECKPOINT_DIR; exec 6>run.lock; sleep 0.2
-if [ $RANK = 0 ]; then sleep 0.1; echo whole >shard-0; else exec 5>shard-1.tmp; echo half >&5; fi
-for i in $(seq 20); do echo step=$i; sleep 0.05; done
+if [ $RANK = 0 ]; then sleep 1; echo whole >shard-0; else exec 5>shard-1.tmp; echo half >&5; fi
+for i in $(seq 40); do echo step=$i; sleep 0.05; done
 [ $RANK = 0 ] || { exec 5>&-; mv shard-1.tmp shard-1; }
 until [ -e $OLDPWD/.mlt/job/checkpoints/*.json ]; do echo step=$((i += 1)); sleep 0.05; done
 """

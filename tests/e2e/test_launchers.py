@@ -105,7 +105,7 @@ def test_a_bar_is_shown_and_commits_nothing(workspace):
 
 def test_a_launchers_rank_that_dies_in_a_save_leaves_no_checkpoint(workspace):
     """torchrun gives each rank a session, and outlives a dead one for as long as the others ignore SIGTERM."""
-    rank = "exec 5>$MLT_CHECKPOINT_DIR/state; echo half >&5; sleep 0.3; kill -9 $$$$"
+    rank = "exec 5>$MLT_CHECKPOINT_DIR/state; echo half >&5; sleep 1.5; kill -9 $$$$"
     launcher = ["sh", "-c", 'setsid sh -c "$0" & wait; sleep 6; exit 1', rank]
     done = workspace.run(command=launcher, launch="perNode", recovery={"maxRestarts": 0}, check=False)
     assert "exited with code 1" in done.stderr

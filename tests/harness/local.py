@@ -132,5 +132,10 @@ class Workspace:
             started.kill()
 
 
+# For a script that stands in its checkpoint folder, under `mlt run` with the default store.
+COMMIT = """touch .mlt-commit
+until find ../../../checkpoints -name '*.json' -newer .mlt-commit 2>/dev/null | grep -q .; do sleep 0.02; done"""
+
+
 def shell(script):
     return ["sh", "-c", script]
