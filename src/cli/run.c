@@ -53,6 +53,7 @@ struct Run {
     int console;
     GString *unwritten; /* for the console */
     Millis said_at;
+    guint said; /* a hash of that message */
     bool abandoned, done;
     GError *error;
 };
@@ -174,7 +175,7 @@ static void narrate(Run *run, const json_t *before) {
                        !json_equal(json_at(status, "lastFailure.message"), json_at(before, "lastFailure.message"));
     bool restarting =
         record->phase == PHASE_RESTARTING && !json_equal(json_at(status, "phase"), json_at(before, "phase"));
-    bool slow = !live_has_view(run->live) && !text_equal(message, json_text_at(before, "message")) &&
+    bool slow = !live_has_view(run->live) && g_str_hash(message) != run->said &&
                 clock_now() - run->said_at > SECONDS(5) &&
                 (strstr(message, "staging") || strstr(message, "still trying"));
     bool new_notice = notice && !text_equal(notice, json_text_at(before, "notice"));
@@ -188,8 +189,10 @@ static void narrate(Run *run, const json_t *before) {
         log_line("Resuming from checkpoint %s.", record->resumed_from);
     else if (slow)
         log_line("%s", message);
-    if (slow)
+    if (slow) {
         run->said_at = clock_now();
+        run->said = g_str_hash(message);
+    }
 }
 
 static void take_status(Run *run) {

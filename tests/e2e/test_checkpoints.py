@@ -220,7 +220,7 @@ def test_training_goes_on_while_the_store_is_down_and_uploads_catch_up(workspace
     script = """
 for i in $(seq 1000); do
   echo $i >$MLT_CHECKPOINT_DIR/count; touch $MLT_CHECKPOINT_DIR/.mlt-commit
-  echo saved $i; sleep 0.1; [ ! -e stop ] || exit 0
+  echo saved $i; sleep 0.5; [ ! -e stop ] || exit 0
 done
 """
     job = workspace.start(minio.variables, command=shell(script), checkpoints={"store": bucket, "keep": 1})
@@ -229,7 +229,7 @@ done
     try:
         job.wait_for("still trying: cannot write s3://")
         workspace.write("stop", "")
-        time.sleep(0.5)
+        time.sleep(1)
         assert job.process.poll() is None, "the job succeeded before its last checkpoint was stored"
     finally:
         minio.start()
